@@ -1,0 +1,66 @@
+//! The tenants, and the publisher keys that name them.
+
+use ahash::AHashMap;
+use muster_shared::{Secret, TenantId, Token};
+use ring::digest::{SHA256, digest};
+
+use crate::{ConfigError, TenantConfig};
+
+/// Draws a publisher key. Returns the key, for the backend, and its hash, for `publisher_keys`.
+pub fn new_publisher_key() -> (Token, String) {
+    let key = format!("mk1.{}", hex::encode(Secret::random(&mut rand::rng()).as_bytes()));
+    (Token::new(&key), hex::encode(hash(&key)))
+}
+
+fn hash(key: &str) -> [u8; 32] {
+    let digest = digest(&SHA256, key.as_bytes());
+    std::array::from_fn(|index| digest.as_ref()[index])
+}
+
+/// What one tenant allows.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tenant {
+    pub(crate) id: TenantId,
+    pub(crate) guests: bool,
+    pub(crate) players_host: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Tenants {
+    by_id: AHashMap<TenantId, Tenant>,
+    by_key_hash: AHashMap<[u8; 32], Tenant>,
+}
+
+impl Tenants {
+    pub(crate) fn new(configs: &[TenantConfig]) -> Result<Self, ConfigError> {
+        let mut tenants = Self::default();
+        configs.iter().try_for_each(|config| tenants.add(config))?;
+        Ok(tenants)
+    }
+
+    fn add(&mut self, config: &TenantConfig) -> Result<(), ConfigError> {
+        config.validate()?;
+        let TenantConfig { ref name, guests, players_host, .. } = *config;
+        let tenant = Tenant { id: TenantId::of(name), guests, players_host };
+        if self.by_id.insert(tenant.id, tenant).is_some() {
+            let problem = format!("{name:?} is listed twice (letter case is ignored); remove or rename one");
+            return Err(ConfigError::new("tenant.name", problem));
+        }
+        for hash in config.key_hashes()? {
+            if self.by_key_hash.insert(hash, tenant).is_some_and(|other| other.id != tenant.id) {
+                let problem = format!("{name:?} shares a key with another tenant; give each its own");
+                return Err(ConfigError::new("tenant.publisher_keys", problem));
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn get(&self, id: TenantId) -> Option<Tenant> {
+        self.by_id.get(&id).copied()
+    }
+
+    /// The look-up's timing can reveal only something of a hash, which is of no use without its preimage.
+    pub(crate) fn of_publisher_key(&self, key: &str) -> Option<Tenant> {
+        self.by_key_hash.get(&hash(key)).copied()
+    }
+}
