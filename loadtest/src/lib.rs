@@ -1,1 +1,3 @@
-//! Empty.
+//! What Muster's load generator and end-to-end tests share.
+
+pub mod service;
