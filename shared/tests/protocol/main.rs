@@ -1,0 +1,16 @@
+//! The formats against `docs/protocol.md`, its vectors, and generated input.
+
+mod addresses;
+mod control_link;
+mod datagram_vectors;
+mod documentation;
+mod frames;
+mod generate;
+mod noise_vectors;
+mod relayed;
+mod replays;
+mod sealed;
+mod secrets;
+mod text;
+mod tickets;
+mod vector_file;
