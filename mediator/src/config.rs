@@ -1,0 +1,196 @@
+//! The `[mediator]` table of `muster.toml`.
+
+use std::{
+    fmt,
+    net::{IpAddr, Ipv4Addr, SocketAddr},
+    str::FromStr,
+};
+
+use muster_shared::{Shard, wire::canonical};
+use serde::{Deserialize, Serialize};
+
+/// Keeps the completion queue, which must hold every buffer, within the kernel's limit.
+const MAX_RECEIVE_BUFFERS: usize = 16_384;
+
+/// The mediator's settings.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The UDP addresses to bind: at most one per family. Port 0 takes a free port.
+    pub listen: Vec<SocketAddr>,
+    /// Where peers reach this machine: at most one address per family. A wildcard listener needs one.
+    pub advertise: Vec<IpAddr>,
+    /// How many worker threads run; by default one per core in the affinity mask.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workers: Option<usize>,
+    /// The system calls that move datagrams.
+    pub backend: Backend,
+    /// How many datagrams each worker can take from the kernel at once.
+    pub receive_buffers: usize,
+    /// The most presences held, split evenly between the workers.
+    pub max_sessions: usize,
+    /// The most unexpired attempts held, split evenly between the workers.
+    pub max_attempts: usize,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            listen: vec![(Ipv4Addr::LOCALHOST, 7701).into()],
+            advertise: Vec::new(),
+            workers: None,
+            backend: Backend::Auto,
+            receive_buffers: 1024,
+            max_sessions: 1_000_000,
+            max_attempts: 500_000,
+        }
+    }
+}
+
+/// A setting that cannot work.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("mediator.{key}: {problem}")]
+pub struct ConfigError {
+    /// The key within the `[mediator]` table.
+    pub key: &'static str,
+    /// What is wrong, and what to do about it.
+    pub problem: String,
+}
+
+impl Config {
+    /// Checks every setting, without touching the system.
+    pub fn validate(&self) -> Result<(), ConfigError> {
+        self.validate_listen()?;
+        self.validate_advertise()?;
+        within("workers", self.workers.unwrap_or(1), Shard::COUNT)?;
+        within("receive_buffers", self.receive_buffers, MAX_RECEIVE_BUFFERS)?;
+        within("max_sessions", self.max_sessions, i32::MAX as usize)?;
+        within("max_attempts", self.max_attempts, i32::MAX as usize)
+    }
+
+    /// Where peers reach the socket that is bound to `local`.
+    pub(crate) fn advertised(&self, local: SocketAddr) -> SocketAddr {
+        let chosen = self.advertised_ips().find(|ip| ip.is_ipv4() == local.is_ipv4());
+        SocketAddr::new(chosen.unwrap_or(local.ip()), local.port())
+    }
+
+    pub(crate) fn listeners(&self) -> impl Iterator<Item = SocketAddr> {
+        self.listen.iter().copied().map(canonical)
+    }
+
+    fn advertised_ips(&self) -> impl Iterator<Item = IpAddr> {
+        self.advertise.iter().map(IpAddr::to_canonical)
+    }
+
+    fn validate_listen(&self) -> Result<(), ConfigError> {
+        if self.listen.is_empty() {
+            return refuse("listen", "it is empty; give an address such as \"127.0.0.1:7701\"".into());
+        }
+        one_per_family("listen", self.listeners().map(|address| address.ip()))?;
+        match self.listeners().find(|address| is_group(address.ip())) {
+            Some(address) => refuse("listen", format!("{address} is not unicast; give one of this machine's")),
+            None => Ok(()),
+        }
+    }
+
+    fn validate_advertise(&self) -> Result<(), ConfigError> {
+        one_per_family("advertise", self.advertised_ips())?;
+        for ip in self.advertised_ips() {
+            if ip.is_unspecified() || is_group(ip) {
+                return refuse("advertise", format!("peers cannot send to {ip}; give the public address"));
+            }
+            if self.listeners().all(|address| address.is_ipv4() != ip.is_ipv4()) {
+                let problem = format!("nothing listens in the family of {ip}; remove it or add to `listen`");
+                return refuse("advertise", problem);
+            }
+        }
+        match self.listeners().find(|&address| self.advertised(address).ip().is_unspecified()) {
+            Some(wildcard) => refuse(
+                "advertise",
+                format!("{wildcard} is a wildcard; add the address of that family at which peers reach it"),
+            ),
+            None => Ok(()),
+        }
+    }
+}
+
+fn refuse(key: &'static str, problem: String) -> Result<(), ConfigError> {
+    Err(ConfigError { key, problem })
+}
+
+fn within(key: &'static str, value: usize, most: usize) -> Result<(), ConfigError> {
+    if (1..=most).contains(&value) {
+        return Ok(());
+    }
+    refuse(key, format!("{value} is out of range; give 1 to {most}, or remove the key for the default"))
+}
+
+fn one_per_family(key: &'static str, ips: impl Iterator<Item = IpAddr>) -> Result<(), ConfigError> {
+    let (v4, v6): (Vec<_>, Vec<_>) = ips.partition(IpAddr::is_ipv4);
+    match (&v4[..], &v6[..]) {
+        ([a, b, ..], _) | (_, [a, b, ..]) => {
+            refuse(key, format!("{a} and {b} are of one family; keep one IPv4 and one IPv6 address at most"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn is_group(ip: IpAddr) -> bool {
+    ip.is_multicast() || ip == Ipv4Addr::BROADCAST
+}
+
+/// The system calls that move datagrams.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+#[non_exhaustive]
+pub enum Backend {
+    /// io_uring where it works, and otherwise `Mmsg`.
+    #[default]
+    Auto,
+    /// io_uring, or refuse to start.
+    IoUring,
+    /// `recvmmsg` and `sendmmsg`.
+    Mmsg,
+}
+
+/// Text that names no [`Backend`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is no backend; give auto, io_uring or mmsg")]
+pub struct UnknownBackend(String);
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Auto => "auto",
+            Self::IoUring => "io_uring",
+            Self::Mmsg => "mmsg",
+        })
+    }
+}
+
+impl FromStr for Backend {
+    type Err = UnknownBackend;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "io_uring" | "io-uring" => Ok(Self::IoUring),
+            "mmsg" => Ok(Self::Mmsg),
+            _ => Err(UnknownBackend(text.to_owned())),
+        }
+    }
+}
+
+impl TryFrom<String> for Backend {
+    type Error = UnknownBackend;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl From<Backend> for String {
+    fn from(backend: Backend) -> Self {
+        backend.to_string()
+    }
+}
