@@ -1,0 +1,116 @@
+#![expect(clippy::disallowed_methods, reason = "a driver")]
+
+use std::{net::SocketAddr, sync::Arc, time::Instant};
+
+use muster_shared::{Outcome, Role, http::Page};
+use tokio::{runtime, sync::oneshot};
+
+use crate::{
+    Applicant, Browse, Credential, Decision, Error, HostOptions, Identity, JoinOptions, Managed,
+    SharedSocket,
+    http::Api,
+    managed::Socket,
+    node::{Mode, Node},
+    session::{Admit, Session},
+    upkeep::{self, Done},
+};
+
+/// A game's way to the service. It owns one thread, which all that it hosts and joins share, and its
+/// methods may be called inside or outside an async runtime.
+#[derive(Clone, Debug)]
+pub struct Client {
+    api: Api,
+    pub(crate) runtime: runtime::Handle,
+    /// The thread ends when the last clone drops this.
+    _running: Arc<oneshot::Sender<()>>,
+}
+
+/// A session that has been started, and what either mode needs to run it.
+pub(crate) struct Started {
+    pub(crate) session: Session,
+    pub(crate) admit: Admit,
+    pub(crate) done: Done,
+    pub(crate) client: Client,
+}
+
+impl Client {
+    /// A client of the API at `api_url`. It connects to nothing yet.
+    pub fn new(api_url: &str, credential: Credential) -> Result<Self, Error> {
+        let api = Api::new(api_url, credential)?;
+        let failed =
+            |error| Error::new(Outcome::Unavailable, format!("cannot start the SDK's thread: {error}"));
+        let runtime = runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
+        let (running, stopped) = oneshot::channel();
+        let handle = runtime.handle().clone();
+        std::thread::Builder::new()
+            .name("muster-sdk".into())
+            .spawn(move || runtime.block_on(stopped))
+            .map_err(failed)?;
+        Ok(Self { api, runtime: handle, _running: Arc::new(running) })
+    }
+
+    /// Fetches one page of listings, and blocks until it has come.
+    pub fn browse(&self, query: &Browse) -> Result<Page, Error> {
+        let (api, query, (sender, receiver)) = (self.api.clone(), query.clone(), flume::bounded(1));
+        self.runtime.spawn(async move { sender.send(api.browse(&query).await) });
+        receiver
+            .recv()
+            .unwrap_or_else(|_| Err(Error::new(Outcome::Unavailable, "the SDK's thread has ended")))
+    }
+
+    /// Lists a match on a socket of the SDK's own. `admit` runs on the SDK's thread, and must not block.
+    pub fn host(
+        &self,
+        options: HostOptions,
+        admit: impl FnMut(&Applicant) -> Decision + Send + 'static,
+    ) -> Result<Managed, Error> {
+        let socket = Socket::bind(options.bind, &self.runtime)?;
+        let started = self.start_hosting(Mode::Managed, socket.local_address(), options, Box::new(admit));
+        Ok(Managed::new(socket, started))
+    }
+
+    /// Joins a match on a socket of the SDK's own.
+    pub fn join(&self, options: JoinOptions) -> Result<Managed, Error> {
+        let socket = Socket::bind(options.bind, &self.runtime)?;
+        let started = self.start_joining(Mode::Managed, socket.local_address(), options);
+        Ok(Managed::new(socket, started))
+    }
+
+    /// Lists a match on the game's socket, which is bound to `local`. `admit` runs inside the game's calls.
+    pub fn host_shared(
+        &self,
+        local: SocketAddr,
+        options: HostOptions,
+        admit: impl FnMut(&Applicant) -> Decision + Send + 'static,
+    ) -> SharedSocket {
+        SharedSocket::new(self.start_hosting(Mode::SharedSocket, local, options, Box::new(admit)))
+    }
+
+    /// Joins a match on the game's socket, which is bound to `local`.
+    pub fn join_shared(&self, local: SocketAddr, options: JoinOptions) -> SharedSocket {
+        SharedSocket::new(self.start_joining(Mode::SharedSocket, local, options))
+    }
+
+    fn start_hosting(&self, mode: Mode, local: SocketAddr, options: HostOptions, admit: Admit) -> Started {
+        let identity = Identity::generate();
+        let request = options.into_request(identity.public_key());
+        let mut node = Node::new(Instant::now(), mode, identity, rand::random());
+        request.capacity.into_iter().for_each(|capacity| node.set_capacity(capacity));
+        let (upkeep, line, done) = upkeep::line();
+        self.runtime.spawn(upkeep::host(self.api.clone(), request, line));
+        Started { session: Session::new(node, Role::Host, upkeep, local), admit, done, client: self.clone() }
+    }
+
+    fn start_joining(&self, mode: Mode, local: SocketAddr, options: JoinOptions) -> Started {
+        let node = Node::new(Instant::now(), mode, options.identity.clone(), rand::random());
+        let (upkeep, line, done) = upkeep::line();
+        self.runtime.spawn(upkeep::join(self.api.clone(), options, line));
+        let admit = Box::new(|_: &Applicant| Decision::Reject);
+        Started {
+            session: Session::new(node, Role::Client, upkeep, local),
+            admit,
+            done,
+            client: self.clone(),
+        }
+    }
+}

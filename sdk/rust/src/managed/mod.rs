@@ -1,0 +1,82 @@
+//! The managed mode.
+
+#![expect(clippy::disallowed_methods, reason = "a driver")]
+
+mod driver;
+mod inbox;
+mod socket;
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use muster_shared::http::Update;
+use tokio::task::JoinHandle;
+
+use self::driver::Driver;
+pub(crate) use self::socket::Socket;
+use crate::{Client, Error, Event, PeerId, PeerStats, client::Started, session::Session, upkeep::Done};
+
+/// A hosted or joined match on a socket that the SDK owns. Its upkeep does not depend on the game's loop.
+///
+/// Dropping it tells the peers, removes the listing, and waits up to 2 s for that.
+pub struct Managed {
+    driver: Arc<Driver>,
+    task: JoinHandle<()>,
+    done: Done,
+    _client: Client,
+}
+
+impl Managed {
+    pub(crate) fn new(socket: Socket, started: Started) -> Self {
+        let Started { session, admit, done, client } = started;
+        let driver = Arc::new(Driver::new(socket, session));
+        Self { task: client.runtime.spawn(driver.clone().run(admit)), driver, done, _client: client }
+    }
+
+    /// Sends a datagram of up to 2,048 bytes. It never blocks, and like any datagram this one may be lost.
+    pub fn send(&self, peer: PeerId, bytes: &[u8]) -> Result<(), Error> {
+        self.driver.act(|session, now| session.node.send(now, peer, bytes))
+    }
+
+    /// The next event, if there is one.
+    pub fn try_event(&self) -> Option<Event> {
+        self.driver.inbox.poll()
+    }
+
+    /// The next event, if one comes within `timeout`.
+    pub fn wait_event(&self, timeout: Duration) -> Option<Event> {
+        self.driver.inbox.wait(timeout)
+    }
+
+    /// The next event. It works on any executor, and loses nothing if it is cancelled.
+    pub async fn next_event(&self) -> Event {
+        self.driver.inbox.next().await
+    }
+
+    /// The state of the path to `peer`.
+    pub fn stats(&self, peer: PeerId) -> Option<PeerStats> {
+        self.driver.act(|session, _| session.node.stats(peer))
+    }
+
+    /// Ends a connection, and tells the peer.
+    pub fn disconnect(&self, peer: PeerId) {
+        self.driver.act(|session, now| session.node.disconnect(now, peer));
+    }
+
+    /// At the host: changes the listing. The SDK keeps its count of players up to date by itself.
+    pub fn update(&self, update: Update) {
+        self.driver.act(|session, _| session.update(update));
+    }
+
+    /// Where the socket is bound.
+    pub fn local_address(&self) -> SocketAddr {
+        self.driver.socket.local_address()
+    }
+}
+
+impl Drop for Managed {
+    fn drop(&mut self) {
+        self.driver.act(Session::close);
+        self.task.abort();
+        self.done.wait();
+    }
+}

@@ -1,0 +1,224 @@
+//! The SDK's state machine. It is handed time, addresses and bytes, and does no I/O.
+//!
+//! After any call, drain [`Node::poll_output`] and [`Node::poll_transmit`], and call [`Node::advance`] no
+//! later than [`Node::next_deadline`].
+
+mod clock;
+mod context;
+mod gate;
+mod link;
+mod links;
+mod petition;
+mod presence;
+
+use std::{net::SocketAddr, time::Instant};
+
+use muster_shared::{
+    AttemptId, Outcome,
+    http::{Meeting, Offer, OutcomeReport, Registration, Renewal},
+    limits::{GAME_DATAGRAM_BYTES, SESSION_PEERS},
+    ticket::TicketError,
+    wire::{DataHeader, Envelope, Kind, canonical},
+};
+
+use self::{context::Context, gate::Gate, link::Link, links::Links, presence::Presence};
+use crate::{Applicant, Decision, Error, Event, Identity, PeerId, PeerStats};
+
+/// Who owns the socket.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// The SDK. A host takes the ticket in the handshake.
+    Managed,
+    /// The game. A host has the ticket shown through the game's own transport.
+    SharedSocket,
+}
+
+/// A datagram to send.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Transmit {
+    /// Where to. An IPv4 address is never IPv4-mapped.
+    pub to: SocketAddr,
+    /// The IP time to live, or hop limit, for this one datagram, if not the usual.
+    pub ttl: Option<u8>,
+    /// The UDP payload.
+    pub bytes: Vec<u8>,
+}
+
+/// What a [`Node`] needs of its driver, datagrams aside.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Output {
+    /// Tell the game. A client's failed join is an [`Event::JoinFailed`] here too.
+    Event(Event),
+    /// Ask the game, and answer with [`Node::decide`].
+    Ask(Applicant),
+    /// Send this to the API.
+    Report(AttemptId, OutcomeReport),
+    /// The mediator has stopped confirming the host's presence, or never did. The node keeps trying.
+    PresenceLost,
+}
+
+/// How a shown ticket reached the game's transport.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// Straight from this address.
+    Address(SocketAddr),
+    /// In an [`Event::Datagram`] from this peer.
+    Peer(PeerId),
+}
+
+/// One socket's worth of Muster: a host with its clients, or a client with its host.
+pub struct Node {
+    context: Context,
+    presence: Option<Presence>,
+    links: Links,
+}
+
+impl Node {
+    /// A node that neither hosts nor joins yet. `seed` must be secret and never used again.
+    pub fn new(now: Instant, mode: Mode, identity: Identity, seed: [u8; 32]) -> Self {
+        Self { context: Context::new(now, mode, identity, seed), presence: None, links: Links::default() }
+    }
+
+    /// Says what the socket's own addresses are, the likeliest first.
+    pub fn set_local_addresses(&mut self, addresses: Vec<SocketAddr>) {
+        self.context.local_addresses = addresses;
+    }
+
+    /// Starts hosting this registration. Peers that are connected under an earlier one stay.
+    pub fn host(&mut self, now: Instant, registration: &Registration) {
+        let host_key = self.context.identity.public_key();
+        self.context.gate.open(registration, host_key);
+        self.presence = Some(Presence::new(now, registration));
+        self.renewed(now, &registration.renewal);
+    }
+
+    /// Takes in what a renewal of the lease said.
+    pub fn renewed(&mut self, now: Instant, renewal: &Renewal) {
+        let context = self.context.at(now);
+        context.clock.observe(now, renewal.now_ms);
+        context.gate.trust(&renewal.keys);
+        if let Some(presence) = &mut self.presence {
+            presence.set_mediator(&renewal.mediator);
+            presence.poll(context);
+        }
+    }
+
+    /// Sets how many clients may be connected at once. The rest are told [`Outcome::Full`].
+    pub fn set_capacity(&mut self, capacity: u16) {
+        self.context.gate.capacity = capacity.min(SESSION_PEERS);
+    }
+
+    /// Takes in an attempt that the API delivered to this host. A repeat is ignored.
+    pub fn offer(&mut self, now: Instant, offer: Offer) {
+        let context = self.context.at(now);
+        context.clock.observe(now, offer.meeting.issued_at_ms);
+        let service_now = context.service_now();
+        if context.gate.note_offer(&offer.meeting, service_now) {
+            self.links.insert(context, |peer, context| Link::to_client(peer, offer, context));
+        }
+    }
+
+    /// Starts joining with the client's half of an attempt, and returns what events will call the host.
+    pub fn join(&mut self, now: Instant, meeting: Meeting) -> PeerId {
+        let context = self.context.at(now);
+        context.clock.observe(now, meeting.issued_at_ms);
+        self.links.insert(context, |peer, context| Link::to_host(peer, meeting, context))
+    }
+
+    /// Answers an [`Output::Ask`] or a [`Node::redeem`], and says whether the applicant may go on.
+    pub fn decide(&mut self, now: Instant, applicant: &Applicant, decision: Decision) -> Outcome {
+        let decide = |link: &mut Link, context: &mut Context| link.decide(applicant.stage, decision, context);
+        self.links.update(applicant.peer, self.context.at(now), decide).flatten().unwrap_or(Outcome::Closed)
+    }
+
+    /// Verifies and spends a ticket that was shown through the game's own transport. Nobody is admitted
+    /// until [`Node::decide`] says so.
+    pub fn redeem(&mut self, now: Instant, origin: Origin, shown: &[u8]) -> Result<Applicant, TicketError> {
+        let context = self.context.at(now);
+        let (claims, proof) = context.gate.verify_shown(shown, context.service_now())?;
+        let peer = self.links.by_attempt(claims.attempt).ok_or(TicketError::Expired)?;
+        let redeem = |link: &mut Link, context: &mut Context| link.redeem(&claims, &proof, origin, context);
+        self.links.update(peer, context, redeem).unwrap_or(Err(TicketError::Expired))
+    }
+
+    /// Takes in a datagram, and says whether it was Muster's. If not, it is the game's own.
+    pub fn receive(&mut self, now: Instant, from: SocketAddr, datagram: &[u8]) -> bool {
+        let (context, from) = (self.context.at(now), canonical(from));
+        if let Ok((header, sealed)) = DataHeader::parse(datagram) {
+            self.links.receive_data(header, sealed, context);
+        } else if let Ok(envelope) = Envelope::parse(datagram) {
+            self.receive_sealed(from, &envelope);
+        }
+        datagram.starts_with(&muster_shared::wire::MAGIC)
+    }
+
+    fn receive_sealed(&mut self, from: SocketAddr, envelope: &Envelope<'_>) {
+        let context = &mut self.context;
+        if envelope.kind() == Kind::Signal {
+            if let Some(peer) = self.links.by_attempt(envelope.attempt()) {
+                self.links
+                    .update(peer, context, |link, context| link.receive_signal(from, envelope, context));
+            }
+        } else if let Some(peer) = self.links.by_capability(envelope.capability()) {
+            self.links.update(peer, context, |link, context| link.receive_notice(from, envelope, context));
+        } else if let Some(presence) = &mut self.presence {
+            presence.receive(from, envelope, context);
+        }
+    }
+
+    /// Sends a game datagram, encrypted, on the best path.
+    pub fn send(&mut self, now: Instant, peer: PeerId, bytes: &[u8]) -> Result<(), Error> {
+        if bytes.len() > GAME_DATAGRAM_BYTES {
+            let detail =
+                format!("a datagram of {} bytes is over the limit of {GAME_DATAGRAM_BYTES}", bytes.len());
+            return Err(Error::new(Outcome::TooLarge, detail));
+        }
+        match self.links.get_mut(peer).is_some_and(|link| link.send(bytes, self.context.at(now))) {
+            true => Ok(()),
+            false => Err(Error::new(Outcome::NotFound, format!("peer {peer} is not connected"))),
+        }
+    }
+
+    /// Ends a connection or an attempt, and tells the other side.
+    pub fn disconnect(&mut self, now: Instant, peer: PeerId) {
+        self.links.update(peer, self.context.at(now), |link, context| link.end(Outcome::Closed, context));
+    }
+
+    /// Disconnects everyone and stops hosting.
+    pub fn close(&mut self, now: Instant) {
+        self.presence = None;
+        self.context.gate = Gate::default();
+        self.links.peers().into_iter().for_each(|peer| self.disconnect(now, peer));
+    }
+
+    /// The state of the path to `peer`, once there is one.
+    pub fn stats(&self, peer: PeerId) -> Option<PeerStats> {
+        self.links.get(peer)?.stats()
+    }
+
+    /// Does what has fallen due.
+    pub fn advance(&mut self, now: Instant) {
+        let context = self.context.at(now);
+        if let Some(presence) = &mut self.presence {
+            presence.poll(context);
+        }
+        self.links.advance(context);
+    }
+
+    /// When [`Node::advance`] is next needed.
+    pub fn next_deadline(&self) -> Option<Instant> {
+        self.presence.iter().map(Presence::deadline).chain(self.links.next_deadline()).min()
+    }
+
+    /// The next datagram to send.
+    pub fn poll_transmit(&mut self) -> Option<Transmit> {
+        self.context.transmits.pop_front()
+    }
+
+    /// The next thing for the driver to do.
+    pub fn poll_output(&mut self) -> Option<Output> {
+        self.context.outputs.pop_front()
+    }
+}

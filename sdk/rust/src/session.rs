@@ -1,0 +1,138 @@
+//! A node joined to its upkeep task: all that the two socket modes have in common.
+
+use std::{collections::VecDeque, net::SocketAddr, time::Instant};
+
+use muster_shared::{
+    Outcome, Role,
+    http::{Mediator, Update},
+};
+
+use crate::{
+    Applicant, Error, Event,
+    interfaces::local_addresses,
+    node::{Node, Output},
+    upkeep::{News, Upkeep},
+};
+
+/// The host's admission callback.
+pub(crate) type Admit = Box<dyn FnMut(&Applicant) -> crate::Decision + Send>;
+
+pub(crate) struct Session {
+    pub(crate) node: Node,
+    pub(crate) upkeep: Upkeep,
+    pub(crate) asks: VecDeque<Applicant>,
+    pub(crate) events: VecDeque<Event>,
+    role: Role,
+    bound: SocketAddr,
+    players: u16,
+    /// Until the match has been listed once, losing the presence is a failure.
+    was_listed: bool,
+}
+
+impl Session {
+    pub(crate) fn new(node: Node, role: Role, upkeep: Upkeep, bound: SocketAddr) -> Self {
+        Self {
+            node,
+            upkeep,
+            asks: VecDeque::new(),
+            events: VecDeque::new(),
+            role,
+            bound,
+            players: 0,
+            was_listed: false,
+        }
+    }
+
+    /// Takes in what the service said at `at`.
+    pub(crate) fn hear(&mut self, at: Instant, news: News) {
+        if self.upkeep.reports.is_none() {
+            return;
+        }
+        match news {
+            News::Registered(registration) => {
+                self.find_addresses(&registration.renewal.mediator);
+                self.node.host(at, &registration);
+            }
+            News::Renewed(renewal) => {
+                self.find_addresses(&renewal.mediator);
+                self.node.renewed(at, &renewal);
+            }
+            News::Granted(meeting) => {
+                self.find_addresses(&meeting.mediator);
+                self.node.join(at, *meeting);
+            }
+            News::Offer(offer) => self.node.offer(at, *offer),
+            News::Listed { session, code } => {
+                self.was_listed = true;
+                self.events.push_back(Event::Listed { session, code });
+            }
+            News::Delisted(error) => self.events.push_back(Event::Delisted(error)),
+            News::UpdateRefused(error) => self.events.push_back(Event::UpdateRefused(error)),
+            News::Failed(error) => self.fail(at, error),
+        }
+    }
+
+    fn find_addresses(&mut self, mediator: &Mediator) {
+        self.node.set_local_addresses(local_addresses(self.bound, &mediator.addresses));
+    }
+
+    /// Sorts what the node has put out into questions, events and reports.
+    pub(crate) fn settle(&mut self, now: Instant) {
+        while let Some(output) = self.node.poll_output() {
+            match output {
+                Output::Ask(applicant) => self.asks.push_back(applicant),
+                Output::Report(attempt, report) => {
+                    if let Some(reports) = &self.upkeep.reports {
+                        let _ = reports.send((attempt, report));
+                    }
+                }
+                Output::PresenceLost if !self.was_listed => {
+                    self.fail(now, Outcome::MediatorUnreachable.into())
+                }
+                Output::PresenceLost => {
+                    self.events.push_back(Event::Delisted(Outcome::MediatorUnreachable.into()))
+                }
+                Output::Event(event) => self.pass_on(event),
+            }
+        }
+    }
+
+    fn pass_on(&mut self, event: Event) {
+        match (self.role, &event) {
+            (Role::Client, Event::JoinFailed { outcome, .. }) => {
+                return self.events.push_back(Event::Failed((*outcome).into()));
+            }
+            (Role::Host, Event::Connected { .. }) => self.count_players(1),
+            (Role::Host, Event::Disconnected { .. }) => self.count_players(-1),
+            _ => {}
+        }
+        self.events.push_back(event);
+    }
+
+    fn count_players(&mut self, change: i16) {
+        self.players = self.players.saturating_add_signed(change);
+        self.upkeep.listing.send_modify(|listing| listing.players = Some(self.players));
+    }
+
+    pub(crate) fn update(&mut self, update: Update) {
+        update.capacity.into_iter().for_each(|capacity| self.node.set_capacity(capacity));
+        self.upkeep.listing.send_modify(|listing| {
+            listing.name = update.name.or(listing.name.take());
+            listing.capacity = update.capacity.or(listing.capacity);
+            listing.players = update.players.or(listing.players);
+            listing.attributes = update.attributes.or(listing.attributes.take());
+        });
+    }
+
+    fn fail(&mut self, now: Instant, error: Error) {
+        self.close(now);
+        self.events.push_back(Event::Failed(error));
+    }
+
+    /// Tells the peers, and has the upkeep task remove the listing.
+    pub(crate) fn close(&mut self, now: Instant) {
+        self.node.close(now);
+        self.settle(now);
+        self.upkeep.reports = None;
+    }
+}
