@@ -1,0 +1,37 @@
+//! What to tell a user for each way in which the service or a peer says no.
+
+use std::fmt::Display;
+
+use anyhow::anyhow;
+use muster_sdk::Outcome;
+use serde_json::json;
+
+use crate::output::Output;
+
+/// Prints the `failed` event, and returns the error that ends the command.
+pub(super) fn report(output: Output, outcome: Outcome, cause: impl Display) -> anyhow::Error {
+    let error = anyhow!("{cause}; {}", remedy(outcome));
+    if output.json {
+        output.event(json!({"event": "failed", "outcome": outcome, "message": error.to_string()}), "");
+    }
+    error
+}
+
+fn remedy(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::NotFound => "check the code and the tenant, and that the host is still running",
+        Outcome::Incompatible => "pass the host's --game-version; `muster sessions` shows it",
+        Outcome::Full => "wait for a free seat",
+        Outcome::HostUnreachable => "check that the host is running and can reach the mediator over UDP",
+        Outcome::HostRejected => "ask the host to let you in",
+        Outcome::Unauthorized => "check MUSTER_KEY, or that MUSTER_TENANT names a tenant that allows guests",
+        Outcome::Forbidden => "set MUSTER_KEY to the tenant's publisher key",
+        Outcome::RateLimited | Outcome::Overloaded => "wait a minute and try again",
+        Outcome::NoPath => "check that both firewalls let UDP out, or try from another network",
+        Outcome::TimedOut => "check the network and that the other side is running, then try again",
+        Outcome::InvalidRequest | Outcome::TooLarge => "see --help for what each argument takes",
+        Outcome::MediatorUnreachable => "check that the mediator's UDP port is open and its address is right",
+        Outcome::Unavailable => "check MUSTER_API and that the service is running",
+        _ => "try again, with MUSTER_LOG=debug for details",
+    }
+}

@@ -1,0 +1,160 @@
+//! `muster host`: lists a match, and tunnels its players to a game server.
+
+use std::{collections::HashMap, net::SocketAddr, sync::Arc};
+
+use anyhow::{Context, Result, ensure};
+use muster_sdk::{Decision, Event, HostOptions, Managed, Path, PeerId, RelayPolicy, Subject};
+use muster_shared::limits::SESSION_PEERS;
+use serde_json::json;
+use tokio::task::JoinHandle;
+
+use super::{
+    Access, failure,
+    game_socket::{EMPTY, GameSocket},
+};
+use crate::{address, output::Output, stop::Stop};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The game server's UDP address
+    #[arg(long, value_name = "ADDR", value_parser = address::parse)]
+    forward: SocketAddr,
+    /// The name that browsers see
+    #[arg(long, value_name = "TEXT", default_value = "Match")]
+    name: String,
+    /// The version that players must give to join
+    #[arg(long, value_name = "TEXT")]
+    game_version: Option<String>,
+    /// How many players may be connected at once [default: 256]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=i64::from(SESSION_PEERS)))]
+    capacity: Option<u16>,
+    /// When play may cross the relay, if the tenant leaves the choice to hosts
+    #[arg(long, value_name = "never|fallback|always")]
+    relay: Option<RelayPolicy>,
+    #[command(flatten)]
+    access: Access,
+}
+
+pub(crate) async fn run(args: Args, output: Output) -> Result<()> {
+    let server = address::reachable(args.forward);
+    ensure!(server.port() != 0, "--forward has port 0; give the port that the game server listens on");
+    GameSocket::towards(server).with_context(|| format!("cannot send to {server}; check --forward"))?;
+
+    let mut options = HostOptions::new(args.name);
+    options.version = args.game_version.unwrap_or_default();
+    options.capacity = args.capacity;
+    options.relay = args.relay;
+    let mut stop = Stop::on_signals()?;
+    let client = args.access.client()?;
+    let link =
+        client.host(options, |_| Decision::Admit).map_err(|e| failure::report(output, e.outcome(), e))?;
+
+    let mut tunnel = Tunnel { link: Arc::new(link), server, seats: HashMap::new(), output };
+    let result = tokio::select! {
+        error = tunnel.serve() => Err(error),
+        () = stop.requested() => Ok(()),
+    };
+    tunnel.close().await;
+    result
+}
+
+struct Tunnel {
+    link: Arc<Managed>,
+    server: SocketAddr,
+    seats: HashMap<PeerId, Seat>,
+    output: Output,
+}
+
+/// A socket for each player, so that the server tells them apart by source port.
+struct Seat {
+    socket: Arc<GameSocket>,
+    replies: JoinHandle<()>,
+}
+
+impl Tunnel {
+    async fn serve(&mut self) -> anyhow::Error {
+        loop {
+            match self.link.next_event().await {
+                Event::Datagram { peer, bytes } => {
+                    if let Some(seat) = self.seats.get(&peer) {
+                        seat.socket.send(&bytes, self.server).await;
+                    }
+                }
+                Event::Connected { peer, path, subject } => self.seat(peer, path, subject),
+                Event::Disconnected { peer, outcome } => {
+                    if let Some(seat) = self.seats.remove(&peer) {
+                        seat.close().await;
+                    }
+                    let json = json!({"event": "left", "peer": peer.0, "outcome": outcome});
+                    self.output.event(json, format!("Player {peer} left ({outcome})."));
+                }
+                Event::Failed(error) => return failure::report(self.output, error.outcome(), error),
+                event => self.announce(event),
+            }
+        }
+    }
+
+    fn seat(&mut self, peer: PeerId, path: Path, subject: Option<Subject>) {
+        match Seat::open(Arc::clone(&self.link), peer, self.server) {
+            Ok(seat) => {
+                self.seats.insert(peer, seat);
+                let json = json!({"event": "joined", "peer": peer.0, "path": path, "subject": subject});
+                self.output.event(json, format!("Player {peer} joined ({path})."));
+            }
+            Err(error) => {
+                tracing::warn!(
+                    "no socket for player {peer} ({error}); raise `ulimit -n` or lower --capacity"
+                );
+                self.link.disconnect(peer);
+            }
+        }
+    }
+
+    fn announce(&self, event: Event) {
+        match event {
+            Event::Listed { session, code } => self.output.event(
+                json!({"event": "listed", "session": session, "code": code}),
+                format!("Listed. Players run: muster join {code} --listen 127.0.0.1:{}", self.server.port()),
+            ),
+            Event::Delisted(error) => self.output.event(
+                json!({"event": "delisted", "outcome": error.outcome()}),
+                format!("No longer listed ({error}). Listing again; players stay connected."),
+            ),
+            Event::PathChanged { peer, path } => self.output.event(
+                json!({"event": "path", "peer": peer.0, "path": path}),
+                format!("Player {peer}'s path is now {path}."),
+            ),
+            _ => {}
+        }
+    }
+
+    /// Ends the seats' tasks first, because it is the link's last owner that removes the listing.
+    async fn close(self) {
+        for seat in self.seats.into_values() {
+            seat.close().await;
+        }
+    }
+}
+
+impl Seat {
+    fn open(link: Arc<Managed>, peer: PeerId, server: SocketAddr) -> std::io::Result<Self> {
+        let socket = Arc::new(GameSocket::towards(server)?);
+        let replies = tokio::spawn(carry_replies(Arc::clone(&socket), link, peer));
+        Ok(Self { socket, replies })
+    }
+
+    async fn close(self) {
+        self.replies.abort();
+        let _ = self.replies.await;
+    }
+}
+
+async fn carry_replies(socket: Arc<GameSocket>, link: Arc<Managed>, peer: PeerId) {
+    let mut buffer = EMPTY;
+    loop {
+        let (length, _) = socket.receive(&mut buffer).await;
+        if let Err(error) = link.send(peer, &buffer[..length]) {
+            tracing::debug!("a datagram for player {peer} was dropped: {error}");
+        }
+    }
+}

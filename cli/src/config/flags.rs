@@ -1,0 +1,78 @@
+//! Flags that override the file for one run. `up` hands them on to its children.
+
+use std::net::{IpAddr, SocketAddr};
+
+use muster_mediator::Backend;
+
+use crate::address;
+
+#[derive(Clone, Default, clap::Args)]
+pub(crate) struct ApiFlags {
+    /// The public HTTP address; port 0 picks a free one [default: 127.0.0.1:7350]
+    #[arg(long, value_name = "ADDR", value_parser = address::parse)]
+    pub(crate) http: Option<SocketAddr>,
+    /// The operator's HTTP address [default: 127.0.0.1:7351, or a free port with --http]
+    #[arg(long, value_name = "ADDR", value_parser = address::parse)]
+    pub(crate) operator: Option<SocketAddr>,
+    /// Allow plain HTTP beyond loopback, where anyone on the path can read credentials
+    #[arg(long)]
+    pub(crate) insecure_http: bool,
+}
+
+impl ApiFlags {
+    pub(crate) fn apply(&self, config: &mut muster_api::Config) {
+        // Moving the public listener usually means a second service, which must not want the first one's port.
+        if self.http.is_some_and(|http| http != config.listen)
+            && config.operator_listen == muster_api::Config::default().operator_listen
+        {
+            config.operator_listen.set_port(0);
+        }
+        config.listen = self.http.unwrap_or(config.listen);
+        config.operator_listen = self.operator.unwrap_or(config.operator_listen);
+        config.insecure_http |= self.insecure_http;
+    }
+
+    pub(crate) fn to_args(&self) -> Vec<String> {
+        let http = self.http.map(|address| format!("--http={address}"));
+        let operator = self.operator.map(|address| format!("--operator={address}"));
+        let insecure = self.insecure_http.then(|| "--insecure-http".to_owned());
+        [http, operator, insecure].into_iter().flatten().collect()
+    }
+}
+
+#[derive(Clone, Default, clap::Args)]
+pub(crate) struct MediatorFlags {
+    /// The mediator's UDP address; give it twice for IPv4 and IPv6 [default: 127.0.0.1:7701]
+    #[arg(long, value_name = "ADDR", value_parser = address::parse)]
+    pub(crate) udp: Vec<SocketAddr>,
+    /// The IP address at which peers reach the mediator, if it is not that of --udp
+    #[arg(long, value_name = "IP")]
+    pub(crate) advertise: Vec<IpAddr>,
+    /// The number of mediator threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub(crate) workers: Option<usize>,
+    /// How the mediator moves datagrams [default: auto]
+    #[arg(long, value_name = "auto|io_uring|mmsg")]
+    pub(crate) backend: Option<Backend>,
+}
+
+impl MediatorFlags {
+    pub(crate) fn apply(&self, config: &mut muster_mediator::Config) {
+        if !self.udp.is_empty() {
+            config.listen.clone_from(&self.udp);
+        }
+        if !self.advertise.is_empty() {
+            config.advertise.clone_from(&self.advertise);
+        }
+        config.workers = self.workers.or(config.workers);
+        config.backend = self.backend.unwrap_or(config.backend);
+    }
+
+    pub(crate) fn to_args(&self) -> Vec<String> {
+        let udp = self.udp.iter().map(|address| format!("--udp={address}"));
+        udp.chain(self.advertise.iter().map(|ip| format!("--advertise={ip}")))
+            .chain(self.workers.map(|workers| format!("--workers={workers}")))
+            .chain(self.backend.map(|backend| format!("--backend={backend}")))
+            .collect()
+    }
+}

@@ -1,0 +1,89 @@
+//! A configuration file's text, and errors that point into it.
+
+use std::{
+    fmt::Display,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Error, Result, anyhow};
+use serde::de::DeserializeOwned;
+use toml::de::{DeTable, DeValue, Deserializer};
+
+/// No error quotes a line of the file, which could hold a key that was pasted by mistake.
+#[derive(Clone, Default)]
+pub(super) struct Source {
+    path: PathBuf,
+    text: String,
+}
+
+impl Source {
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        let name = path.display();
+        let bytes = fs::read(path).map_err(|error| {
+            anyhow!(
+                "cannot read {name}: {error}; give the path of a muster.toml, which `muster up` can write"
+            )
+        })?;
+        let text = decode(bytes).ok_or_else(|| anyhow!("{name} is not UTF-8 text; save it as UTF-8"))?;
+        Ok(Self { path: path.to_owned(), text })
+    }
+
+    /// A relative path starts at the file's folder.
+    pub(super) fn resolve(&self, path: &Path) -> PathBuf {
+        self.path.parent().unwrap_or(&self.path).join(path)
+    }
+
+    pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        let start = |error: &toml::de::Error| error.span().map(|span| span.start);
+        let document = Deserializer::parse(&self.text).map_err(|error| {
+            anyhow!("{}: {}; correct the TOML syntax", self.place(start(&error)), error.message())
+        })?;
+        serde_path_to_error::deserialize(document).map_err(|error| {
+            let (key, error) = (error.path().to_string(), error.into_inner());
+            anyhow!("{}: {key}: {}", self.place(start(&error)), explain(&key, error.message()))
+        })
+    }
+
+    /// An error about `key`, such as `api.listen` or `tenant[1].name`, with its line if the file sets it.
+    pub(super) fn blame(&self, key: &str, problem: impl Display) -> Error {
+        anyhow!("{}: {key}: {problem}", self.place(self.offset_of(key)))
+    }
+
+    fn offset_of(&self, key: &str) -> Option<usize> {
+        let root = DeValue::Table(DeTable::parse(&self.text).ok()?.into_inner());
+        let (mut value, mut offset) = (&root, None);
+        for part in key.split(['.', '[', ']']).filter(|part| !part.is_empty()) {
+            let inner = part.parse::<usize>().map_or_else(|_| value.get(part), |index| value.get(index))?;
+            (value, offset) = (inner.get_ref(), Some(inner.span().start));
+        }
+        offset
+    }
+
+    fn place(&self, offset: Option<usize>) -> String {
+        let line = |offset| 1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        let path = self.path.display();
+        offset.map_or_else(|| path.to_string(), |offset| format!("{path}:{}", line(offset)))
+    }
+}
+
+/// UTF-8 without its byte-order mark. UTF-16 with no mark is valid UTF-8, but full of zero bytes.
+pub(super) fn decode(bytes: Vec<u8>) -> Option<String> {
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))?;
+    Some(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// Adds a remedy to serde's account of a value.
+fn explain(key: &str, message: &str) -> String {
+    if key.contains("publisher_keys") {
+        "expected a list of SHA-256 hashes; write publisher_keys = [\"HASH\"], never the key itself".into()
+    } else if message.starts_with("unknown field") {
+        format!("{}; correct its spelling or its table, or remove it", message.replacen("field", "key", 1))
+    } else if message.ends_with("expected a sequence") {
+        format!("{message}; put the value in square brackets")
+    } else if message.contains("socket address") {
+        format!("{message}; write \"IP:PORT\", such as \"127.0.0.1:7350\" or \"[::1]:7350\"")
+    } else {
+        format!("{message}; docs/configuration.md says what each key takes")
+    }
+}

@@ -1,0 +1,68 @@
+//! Standard output, for scripts or for people, and the log on standard error.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Result, anyhow};
+use serde_json::Value;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
+
+/// Prints each event in the form that was asked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Output {
+    pub(crate) json: bool,
+}
+
+impl Output {
+    /// Prints an event. A reader that has gone away is no reason to end a match or a service.
+    pub(crate) fn event(self, json: Value, text: impl AsRef<str>) {
+        let _ = self.try_event(json, text);
+    }
+
+    pub(crate) fn try_event(self, json: Value, text: impl AsRef<str>) -> io::Result<()> {
+        write_line(&if self.json { json.to_string() } else { printable(text.as_ref()) })
+    }
+
+    /// Prints a line that only people need.
+    pub(crate) fn note(self, text: impl AsRef<str>) {
+        if !self.json {
+            let _ = write_line(&printable(text.as_ref()));
+        }
+    }
+}
+
+fn write_line(line: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    writeln!(stdout, "{line}").and_then(|()| stdout.flush())
+}
+
+/// Escapes what could move a terminal's cursor, start a line or reorder the text around it.
+pub(crate) fn printable(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            escaped.extend(c.escape_default());
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
+/// Starts the log at the level in `MUSTER_LOG`, or else at `default`.
+pub(crate) fn start_log(default: LevelFilter) -> Result<()> {
+    let level = match std::env::var("MUSTER_LOG").unwrap_or_default().trim() {
+        "" => default,
+        word => word
+            .parse()
+            .map_err(|_| anyhow!("MUSTER_LOG is {word:?}; use off, error, warn, info, debug or trace"))?,
+    };
+    // Libraries' detailed levels would print addresses and headers unredacted.
+    let filter = Targets::new().with_target("muster", level).with_default(level.min(LevelFilter::WARN));
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .with_ansi(io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none())
+        .log_internal_errors(false);
+    tracing_subscriber::registry().with(filter).with(lines).init();
+    Ok(())
+}

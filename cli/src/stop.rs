@@ -1,0 +1,44 @@
+//! The ways in which a command is asked to end.
+
+use std::{io, sync::Arc, thread};
+
+use anyhow::{Context, Result};
+use tokio::{
+    signal::unix::{Signal, SignalKind, signal},
+    sync::Notify,
+};
+
+/// Catches Ctrl-C and SIGTERM from its creation on.
+pub(crate) struct Stop {
+    interrupt: Signal,
+    terminate: Signal,
+    input_closed: Arc<Notify>,
+}
+
+impl Stop {
+    pub(crate) fn on_signals() -> Result<Self> {
+        Ok(Self {
+            interrupt: signal(SignalKind::interrupt()).context("cannot catch Ctrl-C")?,
+            terminate: signal(SignalKind::terminate()).context("cannot catch SIGTERM")?,
+            input_closed: Arc::default(),
+        })
+    }
+
+    /// Also ends when standard input does. The kernel closes a supervisor's pipe however it dies.
+    pub(crate) fn also_on_end_of_input(&self) {
+        let input_closed = Arc::clone(&self.input_closed);
+        thread::spawn(move || {
+            let _ = io::copy(&mut io::stdin(), &mut io::sink());
+            input_closed.notify_one();
+        });
+    }
+
+    /// Cancel-safe.
+    pub(crate) async fn requested(&mut self) {
+        tokio::select! {
+            _ = self.interrupt.recv() => {}
+            _ = self.terminate.recv() => {}
+            () = self.input_closed.notified() => {}
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The folder that `up` keeps a service's files in.
+
+use std::{
+    fs::{DirBuilder, File, TryLockError},
+    io::{self, Write},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+use muster_shared::{Secret, Token};
+use ring::digest::{SHA256, digest};
+use tempfile::NamedTempFile;
+
+use super::template;
+use crate::config::{ApiFlags, Config, MediatorFlags, secrets};
+
+/// The first tenant's key. Only `up` reads it, for credentials.env; the API knows its hash alone.
+const PUBLISHER_KEY: &str = "publisher-key";
+
+/// A folder that is set up, and that no other `up` can use meanwhile.
+pub(crate) struct Folder {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Folder {
+    /// Locks the folder. On first use, writes its keys and a muster.toml with the flags' values.
+    pub(crate) fn open(path: &Path, api: &ApiFlags, mediator: &MediatorFlags) -> Result<Self> {
+        let unusable =
+            |error| anyhow!("cannot use {}: {error}; give --dir a folder that you can write", path.display());
+        let lock = create_private(path).and_then(|()| File::open(path)).map_err(unusable)?;
+        match lock.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::Error(error)) => return Err(unusable(error)),
+            Err(TryLockError::WouldBlock) => {
+                bail!("another `muster up` is running in {}; stop it, or give another --dir", path.display())
+            }
+        }
+        let folder = Self { path: std::path::absolute(path).map_err(unusable)?, _lock: lock };
+        if folder.config_file().symlink_metadata().is_err() {
+            folder.set_up(api, mediator)?;
+        }
+        Ok(folder)
+    }
+
+    pub(crate) fn config_file(&self) -> PathBuf {
+        self.path.join("muster.toml")
+    }
+
+    pub(crate) fn credentials_file(&self) -> PathBuf {
+        self.path.join("credentials.env")
+    }
+
+    /// Writes muster.toml last and keeps every key that it finds, so an interrupted run is simply resumed.
+    fn set_up(&self, api: &ApiFlags, mediator: &MediatorFlags) -> Result<()> {
+        let settings = template::Settings::new(api, mediator)?;
+        let dir = self.path.join(secrets::DEFAULT_DIR);
+        create_private(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
+        for name in secrets::OF_API {
+            write_once(&dir.join(name), &hex::encode(Secret::random(&mut rand::rng()).as_bytes()))?;
+        }
+        write_once(&dir.join(PUBLISHER_KEY), muster_api::new_publisher_key().0.expose())?;
+        let key = secrets::read(&dir.join(PUBLISHER_KEY))?;
+        replace(&self.config_file(), &settings.render(&hash(&key)))
+    }
+
+    /// The tenant that the stored publisher key belongs to, with that key; or else the first tenant.
+    pub(crate) fn tenant(&self) -> Result<(String, Option<Token>)> {
+        let config = Config::load(&self.config_file())?;
+        let key = secrets::read(&config.secrets_dir().join(PUBLISHER_KEY)).ok();
+        let hash = key.as_ref().map(hash).unwrap_or_default();
+        let lists_key =
+            |hashes: &[String]| hashes.iter().any(|listed| listed.trim().eq_ignore_ascii_case(&hash));
+        let owner = config.tenants.iter().find(|tenant| lists_key(&tenant.publisher_keys));
+        let tenant = owner.or(config.tenants.first()).context("there is no tenant")?;
+        Ok((tenant.name.trim().to_owned(), owner.and(key)))
+    }
+
+    pub(crate) fn write_credentials(&self, api_url: &str) -> Result<()> {
+        let (tenant, key) = self.tenant()?;
+        let dir = Config::load(&self.config_file())?.secrets_dir();
+        let mut text = format!("MUSTER_API={api_url}\nMUSTER_TENANT={tenant}\n");
+        match key {
+            Some(key) => text += &format!("MUSTER_KEY={}\n", key.expose()),
+            None => tracing::warn!(
+                "credentials.env has no MUSTER_KEY; to get one, put a tenant's publisher key in {:?}",
+                dir.join(PUBLISHER_KEY)
+            ),
+        }
+        text += &format!("MUSTER_OPERATOR_KEY={}\n", secrets::operator_key(&dir)?.expose());
+        replace(&self.credentials_file(), &text)
+    }
+}
+
+fn hash(key: &Token) -> String {
+    hex::encode(digest(&SHA256, key.expose().as_bytes()))
+}
+
+fn create_private(dir: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(dir)
+}
+
+fn write_once(path: &Path, secret: &str) -> Result<()> {
+    if path.symlink_metadata().is_ok() { Ok(()) } else { replace(path, &format!("{secret}\n")) }
+}
+
+/// Writes a file of mode 0600 that is whole or absent, even after a power cut.
+fn replace(path: &Path, text: &str) -> Result<()> {
+    let dir = path.parent().unwrap_or(path);
+    let write = || -> io::Result<()> {
+        let mut file = NamedTempFile::new_in(dir)?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        File::open(dir)?.sync_all()
+    };
+    write().map_err(|error| {
+        anyhow!("cannot write {}: {error}; check the folder's owner and free space", path.display())
+    })
+}

@@ -1,0 +1,51 @@
+//! The muster.toml that a first run writes.
+
+use std::fmt::Display;
+
+use anyhow::{Result, anyhow};
+
+use crate::config::{ApiFlags, MediatorFlags};
+
+/// The defaults, with the first run's flags.
+#[derive(Default)]
+pub(super) struct Settings {
+    api: muster_api::Config,
+    mediator: muster_mediator::Config,
+}
+
+impl Settings {
+    /// Refuses flags that cannot work, so that they never reach the file.
+    pub(super) fn new(api: &ApiFlags, mediator: &MediatorFlags) -> Result<Self> {
+        let mut settings = Self::default();
+        api.apply(&mut settings.api);
+        mediator.apply(&mut settings.mediator);
+        let flags = "the flags are --http, --operator and --insecure-http";
+        settings.api.validate().map_err(|error| anyhow!("{error} ({flags})"))?;
+        let flags = "the flags are --udp, --advertise and --workers";
+        settings.mediator.validate().map_err(|error| anyhow!("{error} ({flags})"))?;
+        Ok(settings)
+    }
+
+    pub(super) fn render(&self, publisher_key_hash: &str) -> String {
+        let Self { api, mediator } = self;
+        let workers = mediator.workers.map_or("# workers = 4".into(), |count| format!("workers = {count}"));
+        format!(
+            include_str!("muster.toml.in"),
+            http = api.listen,
+            operator = api.operator_listen,
+            insecure_http = api.insecure_http,
+            lease_seconds = api.lease_seconds,
+            presence_seconds = api.presence_seconds,
+            attempt_seconds = api.attempt_seconds,
+            udp = list(&mediator.listen),
+            advertise = list(&mediator.advertise),
+            workers = workers,
+            backend = mediator.backend,
+            publisher_key_hash = publisher_key_hash,
+        )
+    }
+}
+
+fn list(items: &[impl Display]) -> toml::Value {
+    items.iter().map(ToString::to_string).collect::<Vec<_>>().into()
+}
