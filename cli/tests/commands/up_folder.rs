@@ -1,0 +1,120 @@
+//! What `muster up` writes, and what it keeps.
+
+use std::{fs, os::unix::fs::PermissionsExt, path::Path};
+
+use muster_load::service::Process;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::rig::{assert_says, complaint, muster, text, up};
+
+/// Runs `up` until it is ready, and stops it.
+pub(crate) fn run_once(dir: &Path, args: &[&str]) -> Value {
+    let mut up = up(dir, args);
+    let ready = up.event("ready").unwrap();
+    assert!(up.stop().unwrap().success());
+    ready
+}
+
+fn read(dir: &TempDir, name: &str) -> String {
+    fs::read_to_string(dir.path().join(name)).unwrap()
+}
+
+fn variable(dir: &TempDir, name: &str) -> Option<String> {
+    read(dir, "credentials.env")
+        .lines()
+        .find_map(|line| Some(line.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+}
+
+#[test]
+fn the_first_run_writes_private_files_and_no_secret_elsewhere() {
+    let dir = TempDir::new().unwrap();
+    let mut up = up(dir.path(), &[]);
+    let ready = up.event("ready").unwrap();
+    up.stop().unwrap();
+
+    assert_eq!(variable(&dir, "MUSTER_API"), Some(text(&ready["api"])));
+    assert_eq!(variable(&dir, "MUSTER_TENANT").unwrap(), "demo/dev");
+    let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    assert_eq!(mode(&dir.path().join("credentials.env")), 0o600);
+    let secrets: Vec<_> =
+        fs::read_dir(dir.path().join("secrets")).unwrap().map(|file| file.unwrap().path()).collect();
+    assert_eq!(secrets.len(), 5);
+    let public = format!("{}{ready}{}", read(&dir, "muster.toml"), up.log());
+    for secret in secrets {
+        assert_eq!(mode(&secret), 0o600);
+        assert!(!public.contains(fs::read_to_string(secret).unwrap().trim()));
+    }
+}
+
+#[test]
+fn later_runs_keep_the_file_and_the_keys_while_the_url_follows_the_flags() {
+    let dir = TempDir::new().unwrap();
+    run_once(dir.path(), &[]);
+    let kept = || {
+        (read(&dir, "muster.toml"), variable(&dir, "MUSTER_KEY").unwrap(), read(&dir, "secrets/token-key"))
+    };
+    let before = kept();
+    fs::remove_file(dir.path().join("credentials.env")).unwrap();
+
+    let ready = run_once(dir.path(), &["--http", "127.0.0.2:0", "--backend", "mmsg"]);
+    assert_eq!(ready["backend"], "mmsg");
+    assert!(variable(&dir, "MUSTER_API").unwrap().starts_with("http://127.0.0.2:"));
+    assert_eq!(kept(), before);
+}
+
+#[test]
+fn the_written_file_runs_a_role_with_no_flags() {
+    let dir = TempDir::new().unwrap();
+    run_once(dir.path(), &["--backend", "mmsg", "--advertise", "127.0.0.3"]);
+    fs::remove_dir_all(dir.path().join("secrets")).unwrap();
+    let mut command = muster(&["mediator", "--json", "--config", "muster.toml"]);
+    let mut mediator = Process::spawn(command.current_dir(dir.path())).unwrap();
+    let ready = mediator.event("ready").unwrap();
+    assert_eq!(ready["backend"], "mmsg");
+    assert!(text(&ready["udp"]).starts_with("127.0.0.3:"), "{ready}");
+    assert!(mediator.stop().unwrap().success());
+}
+
+#[test]
+fn an_interrupted_first_run_is_resumed_with_its_keys() {
+    let dir = TempDir::new().unwrap();
+    run_once(dir.path(), &[]);
+    let before = (read(&dir, "secrets/ticket-seed"), variable(&dir, "MUSTER_KEY").unwrap());
+    for unwritten in ["muster.toml", "credentials.env", "secrets/operator-key"] {
+        fs::remove_file(dir.path().join(unwritten)).unwrap();
+    }
+    run_once(dir.path(), &[]);
+    assert_eq!((read(&dir, "secrets/ticket-seed"), variable(&dir, "MUSTER_KEY").unwrap()), before);
+}
+
+#[test]
+fn credentials_follow_an_edited_tenant() {
+    let dir = TempDir::new().unwrap();
+    run_once(dir.path(), &[]);
+    let edit =
+        |old, new| fs::write(dir.path().join("muster.toml"), read(&dir, "muster.toml").replace(old, new));
+
+    edit("demo/dev", "chess/live").unwrap();
+    run_once(dir.path(), &[]);
+    assert_eq!(variable(&dir, "MUSTER_TENANT").unwrap(), "chess/live");
+    assert!(variable(&dir, "MUSTER_KEY").is_some());
+
+    edit("\npublisher_keys", "\n# publisher_keys").unwrap();
+    run_once(dir.path(), &[]);
+    assert_eq!(variable(&dir, "MUSTER_KEY"), None);
+}
+
+#[test]
+fn a_folder_deeper_than_a_socket_address_works() {
+    let root = TempDir::new().unwrap();
+    let deep = root.path().join("a folder with spaces, ünïcödé and a long name/".repeat(5));
+    assert_eq!(run_once(&deep, &[])["event"], "ready");
+}
+
+#[test]
+fn plain_http_beyond_loopback_is_refused_before_anything_is_written() {
+    let dir = TempDir::new().unwrap();
+    assert_says(&complaint(up(dir.path(), &["--http", "0.0.0.0:0"])), &["not loopback", "--insecure-http"]);
+    assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 0);
+}
