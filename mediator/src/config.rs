@@ -88,7 +88,9 @@ impl Config {
         }
         one_per_family("listen", self.listeners().map(|address| address.ip()))?;
         match self.listeners().find(|address| is_group(address.ip())) {
-            Some(address) => refuse("listen", format!("{address} is not unicast; give one of this machine's")),
+            Some(address) => {
+                refuse("listen", format!("{address} is not unicast; give one of this machine's"))
+            }
             None => Ok(()),
         }
     }

@@ -12,7 +12,9 @@ pub enum StartError {
     #[error(transparent)]
     Config(#[from] ConfigError),
     /// Another socket holds the UDP port.
-    #[error("UDP address {0} is already in use; stop the mediator or program there, or change mediator.listen")]
+    #[error(
+        "UDP address {0} is already in use; stop the mediator or program there, or change mediator.listen"
+    )]
     PortInUse(SocketAddr),
     /// The UDP address cannot be bound for another reason.
     #[error(

@@ -1,0 +1,186 @@
+//! Putting a mediator together.
+
+use std::{
+    fmt, io,
+    net::SocketAddr,
+    path::Path,
+    sync::{Arc, mpsc},
+};
+
+use muster_shared::{
+    Epoch, Shard,
+    control::{VERSION, Welcome},
+    wire::is_local_candidate,
+};
+
+use crate::{
+    Backend, Config, StartError,
+    control::{Control, Listener},
+    driver::{Mmsg, Socket, Uring, bind_group},
+    engine::{Engine, Settings},
+    threads::{Threads, allowed_cores, pin_to},
+    worker::{Worker, mailbox::Switchboard},
+};
+
+/// A running mediator. Dropping it stops its threads, frees its ports and removes its control socket.
+pub struct Mediator {
+    threads: Threads,
+    local: Vec<SocketAddr>,
+    advertised: Vec<SocketAddr>,
+    backend: Backend,
+}
+
+impl Mediator {
+    /// Binds the sockets and returns once every worker is receiving.
+    pub fn start(config: &Config, control_socket: &Path) -> Result<Self, StartError> {
+        config.validate()?;
+        let plan = Plan::new(config)?;
+        let listener = Listener::bind(control_socket)?;
+        let (mut threads, backend) = plan.start_best()?;
+        let local: Vec<_> = plan.sockets[0].iter().map(Socket::address).collect();
+        let advertised: Vec<_> = local.iter().map(|&address| advertise(config, address)).collect();
+        let welcome = Welcome {
+            version: VERSION,
+            epoch: plan.epoch,
+            addresses: advertised.clone(),
+            observers: Vec::new(),
+            backend: backend.to_string(),
+        };
+        let control = move |board: &Switchboard| Control::new(board, listener, welcome).run();
+        threads.spawn("control".into(), control).map_err(StartError::Resources)?;
+        Ok(Self { threads, local, advertised, backend })
+    }
+
+    /// The addresses bound, in the order of [`Config::listen`].
+    pub fn local_addresses(&self) -> &[SocketAddr] {
+        &self.local
+    }
+
+    /// The addresses that peers are given, in the same order.
+    pub fn addresses(&self) -> &[SocketAddr] {
+        &self.advertised
+    }
+
+    /// The backend in use: never [`Backend::Auto`].
+    pub const fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// Why a thread has died, if one has. Part of the service is then deaf, and the process should exit.
+    pub fn failed(&self) -> Option<String> {
+        self.threads.failure()
+    }
+}
+
+impl fmt::Debug for Mediator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Mediator")
+            .field("local", &self.local)
+            .field("backend", &self.backend)
+            .finish_non_exhaustive()
+    }
+}
+
+fn advertise(config: &Config, local: SocketAddr) -> SocketAddr {
+    let address = config.advertised(local);
+    if !local.ip().is_loopback() && (is_local_candidate(address) || address.ip().is_loopback()) {
+        tracing::warn!(
+            "peers are sent to the private address {address}, which the internet cannot reach; for a public \
+             service, put the public address in mediator.advertise"
+        );
+    }
+    address
+}
+
+/// What the workers need, whichever backend they run on.
+struct Plan<'a> {
+    config: &'a Config,
+    epoch: Epoch,
+    cores: Vec<usize>,
+    /// Each worker's sockets.
+    sockets: Vec<Arc<[Socket]>>,
+}
+
+#[expect(clippy::disallowed_methods, reason = "the epoch and the engines' seeds are drawn here")]
+impl<'a> Plan<'a> {
+    fn new(config: &'a Config) -> Result<Self, StartError> {
+        let cores = allowed_cores();
+        let workers = config.workers.unwrap_or(cores.len().clamp(1, Shard::COUNT));
+        let mut sockets: Vec<Vec<Socket>> = (0..workers).map(|_| Vec::new()).collect();
+        for address in config.listeners() {
+            sockets.iter_mut().zip(bind_group(address, workers)?).for_each(|(own, socket)| own.push(socket));
+        }
+        let sockets = sockets.into_iter().map(Arc::from).collect();
+        Ok(Self { config, epoch: Epoch::from_bytes(rand::random()), cores, sockets })
+    }
+
+    /// Starting the real workers is the probe, so it meets every limit that they would.
+    fn start_best(&self) -> Result<(Threads, Backend), StartError> {
+        let start = |backend| self.start(backend).map(|threads| (threads, backend));
+        match self.config.backend {
+            Backend::Auto => start(Backend::IoUring).or_else(|error| {
+                let StartError::IoUring(cause) = error else { return Err(error) };
+                tracing::warn!("io_uring is not usable here ({cause}); using recvmmsg and sendmmsg instead");
+                start(Backend::Mmsg)
+            }),
+            backend => start(backend),
+        }
+    }
+
+    fn start(&self, backend: Backend) -> Result<Threads, StartError> {
+        let mut threads = Threads::new(self.sockets.len()).map_err(StartError::Resources)?;
+        for index in 0..self.sockets.len() {
+            let (ready, readiness) = mpsc::sync_channel(1);
+            let launch = self.launch(index, backend);
+            let body = move |board: &Switchboard| launch.run(board, &ready);
+            threads.spawn(format!("worker-{index}"), body).map_err(StartError::Resources)?;
+            let ready =
+                readiness.recv().map_err(|_| StartError::Resources(io::Error::other("a worker died")))?;
+            ready.map_err(StartError::IoUring)?;
+        }
+        Ok(threads)
+    }
+
+    fn launch(&self, worker: usize, backend: Backend) -> Launch {
+        let workers = self.sockets.len();
+        let share = |total: usize| total.div_ceil(workers);
+        let alone =
+            Settings::new(self.epoch, share(self.config.max_sessions), share(self.config.max_attempts));
+        Launch {
+            settings: Settings { worker, workers, ..alone },
+            seed: rand::random(),
+            core: self.cores.iter().copied().cycle().nth(worker),
+            sockets: self.sockets[worker].clone(),
+            buffers: self.config.receive_buffers,
+            backend,
+        }
+    }
+}
+
+/// What one worker's thread starts from.
+struct Launch {
+    settings: Settings,
+    seed: [u8; 32],
+    core: Option<usize>,
+    sockets: Arc<[Socket]>,
+    buffers: usize,
+    backend: Backend,
+}
+
+impl Launch {
+    /// Everything is made after pinning, so that its memory is near the core.
+    fn run(self, board: &Switchboard, ready: &mpsc::SyncSender<io::Result<()>>) -> io::Result<()> {
+        self.core.into_iter().for_each(pin_to);
+        let waker = &board.mailboxes[self.settings.worker].waker;
+        let worker = Worker::new(Engine::new(self.settings, self.seed), board, self.settings.worker);
+        let report = |result| ready.send(result).map_err(io::Error::other);
+        if self.backend == Backend::Mmsg {
+            let driver = Mmsg::new(self.sockets, waker.clone(), self.buffers);
+            return report(Ok(())).and_then(|()| worker.run(driver));
+        }
+        match Uring::new(self.sockets, waker, self.buffers) {
+            Ok(driver) => report(Ok(())).and_then(|()| worker.run(driver)),
+            Err(error) => report(Err(error)),
+        }
+    }
+}

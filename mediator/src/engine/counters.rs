@@ -1,0 +1,70 @@
+//! Why datagrams are dropped, and what an engine counts.
+
+macro_rules! drop_reasons {
+    ($($variant:ident $word:literal $meaning:literal,)*) => {
+        /// Why a datagram went no further.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum DropReason {
+            $(#[doc = $meaning] $variant,)*
+        }
+
+        impl DropReason {
+            /// Every reason.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The word used in metrics and docs.
+            pub const fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)*
+                }
+            }
+        }
+    };
+}
+
+drop_reasons! {
+    Oversized "oversized" "It is longer than any Muster datagram.",
+    Malformed "malformed" "It is not Muster's, is of another version, or breaks the format.",
+    WrongKind "wrong_kind" "It is of a kind that the mediator does not take.",
+    BadSource "bad_source" "Its source is not a unicast address and port.",
+    UnknownCapability "unknown_capability" "No capability of its kind has its id.",
+    Expired "expired" "Its capability has expired, and is about to be forgotten.",
+    BadTag "bad_tag" "It was altered, or sealed with another secret.",
+    WrongRole "wrong_role" "It names another role than its capability's.",
+    WrongTenant "wrong_tenant" "It names another tenant than its capability's.",
+    Replay "replay" "Its sequence was already used.",
+    Spent "spent" "Its punch capability was used from another address.",
+    HandOverFull "hand_over_full" "It reached the wrong worker, and the owner's queue was full.",
+    SendFailed "send_failed" "The kernel refused to send it.",
+}
+
+/// One engine's counts. They are plain numbers, since only its own thread writes them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counters {
+    /// Pairs of peers introduced.
+    pub introductions: u64,
+    /// Challenges sent.
+    pub challenges: u64,
+    /// Presence grants ignored because the table was full.
+    pub presences_refused: u64,
+    /// Attempts refused, for any reason.
+    pub attempts_refused: u64,
+    /// Presences held now.
+    pub presences: usize,
+    /// Attempts held now.
+    pub attempts: usize,
+    drops: [u64; DropReason::ALL.len()],
+}
+
+impl Counters {
+    /// How many datagrams were dropped for `reason`.
+    pub const fn drops(&self, reason: DropReason) -> u64 {
+        self.drops[reason as usize]
+    }
+
+    pub(crate) const fn count_drops(&mut self, reason: DropReason, count: u64) {
+        self.drops[reason as usize] += count;
+    }
+}

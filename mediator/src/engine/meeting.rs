@@ -1,0 +1,177 @@
+//! One attempt: two peers turn up, are introduced, and are given the go signal.
+
+use muster_shared::{
+    Capability, Outcome, RelayPolicy, Role,
+    control::{AttemptGrant, Event},
+    wire::{Envelope, Introduction, NoticeBody, PeerView, Report, Stage, is_local_candidate, same_site},
+};
+
+use super::{
+    DropReason, Link,
+    context::Context,
+    endpoints::{Endpoints, Novelty, Proven, Scope},
+    presence::Presences,
+};
+
+#[derive(Clone, Copy)]
+enum Phase {
+    Waiting,
+    Introduced,
+    /// Both turned up after the presence had gone stale.
+    HostGone,
+    /// The API ended it.
+    Ended(Outcome),
+}
+
+#[derive(Default)]
+struct Side {
+    endpoints: Endpoints,
+    report: Report,
+}
+
+impl Side {
+    /// The two families may overtake each other, so only the highest sequence replaces the report.
+    fn record(&mut self, proven: &Proven) {
+        let is_latest = self.endpoints.iter().all(|endpoint| endpoint.sequence <= proven.from.sequence);
+        if is_latest && proven.novelty != Novelty::Repeat {
+            self.report.clone_from(&proven.request.report);
+        }
+    }
+
+    fn shares_site_with(&self, other: &Self) -> bool {
+        let near = |ip| other.endpoints.iter().any(|theirs| same_site(ip, theirs.link.peer.ip()));
+        self.endpoints.iter().any(|ours| near(ours.link.peer.ip()))
+    }
+}
+
+pub(super) struct Meeting {
+    grant: AttemptGrant,
+    /// Indexed by role.
+    sides: [Side; 2],
+    phase: Phase,
+}
+
+impl Meeting {
+    pub(super) fn new(grant: AttemptGrant) -> Self {
+        Self { grant, sides: Default::default(), phase: Phase::Waiting }
+    }
+
+    pub(super) const fn capability(&self, role: Role) -> &Capability {
+        capability(&self.grant, role)
+    }
+
+    pub(super) fn punch(
+        &mut self,
+        role: Role,
+        envelope: &Envelope<'_>,
+        link: Link,
+        presences: &Presences,
+        cx: &mut Context<'_>,
+    ) -> Result<(), DropReason> {
+        let were_open = self.both_opened();
+        let AttemptGrant { tenant, expires_at, .. } = self.grant;
+        let scope =
+            Scope { capability: capability(&self.grant, role), role, tenant, expires_at, movable: false };
+        let side = &mut self.sides[role as usize];
+        let Some(proven) = side.endpoints.admit(&scope, envelope, link, cx)? else { return Ok(()) };
+        side.record(&proven);
+        let mut refuse = |outcome| cx.notify(scope.capability, proven.from, NoticeBody::Ended(outcome));
+        match self.phase {
+            Phase::HostGone => refuse(Outcome::HostUnreachable),
+            Phase::Ended(outcome) => refuse(outcome),
+            Phase::Waiting if self.has_arrived(role.other()) => self.introduce(presences, cx),
+            Phase::Waiting => {}
+            Phase::Introduced => self.follow_up(role, &proven, were_open, cx),
+        }
+        Ok(())
+    }
+
+    pub(super) fn end(&mut self, outcome: Outcome, cx: &mut Context<'_>) {
+        if matches!(self.phase, Phase::Waiting | Phase::Introduced) && cx.now < self.grant.expires_at {
+            self.phase = Phase::Ended(outcome);
+            self.push_end(outcome, cx);
+        }
+    }
+
+    pub(super) fn report_expiry(&self, cx: &mut Context<'_>) {
+        if matches!(self.phase, Phase::Waiting | Phase::HostGone) {
+            cx.out.emit(Event::AttemptExpired {
+                attempt: self.grant.attempt,
+                host_arrived: self.has_arrived(Role::Host),
+                client_arrived: self.has_arrived(Role::Client),
+            });
+        }
+    }
+
+    fn introduce(&mut self, presences: &Presences, cx: &mut Context<'_>) {
+        if presences.fresh_tenant(self.grant.presence, cx.now) != Some(self.grant.tenant) {
+            self.phase = Phase::HostGone;
+            return self.push_end(Outcome::HostUnreachable, cx);
+        }
+        self.phase = Phase::Introduced;
+        Role::ALL.iter().for_each(|&role| self.push(role, &self.introduction_for(role), cx));
+        cx.resources.counters.introductions += 1;
+        cx.out.emit(Event::Introduced(self.grant.attempt));
+    }
+
+    fn follow_up(&self, role: Role, proven: &Proven, were_open: bool, cx: &mut Context<'_>) {
+        let other = role.other();
+        if proven.novelty == Novelty::NewEndpoint {
+            self.push(other, &self.introduction_for(other), cx);
+        }
+        if proven.request.report.stage == Stage::Asking {
+            cx.notify(self.capability(role), proven.from, self.introduction_for(role));
+        } else if self.both_opened() {
+            cx.notify(self.capability(role), proven.from, NoticeBody::Peer(self.view_for(role)));
+            if !were_open {
+                self.push(other, &NoticeBody::Peer(self.view_for(other)), cx);
+            }
+        }
+    }
+
+    fn push_end(&self, outcome: Outcome, cx: &mut Context<'_>) {
+        Role::ALL.iter().for_each(|&role| self.push(role, &NoticeBody::Ended(outcome), cx));
+    }
+
+    fn push(&self, role: Role, body: &NoticeBody, cx: &mut Context<'_>) {
+        for endpoint in self.side(role).endpoints.iter() {
+            cx.notify(self.capability(role), endpoint, body.clone());
+        }
+    }
+
+    fn introduction_for(&self, role: Role) -> NoticeBody {
+        let ticket = self.grant.ticket.clone();
+        NoticeBody::Introduction(Introduction { ticket, peer: self.view_for(role), binding: None })
+    }
+
+    /// What `role` may know of the other peer.
+    fn view_for(&self, role: Role) -> PeerView {
+        if self.grant.relay.policy == RelayPolicy::Always {
+            return PeerView::default();
+        }
+        let other = self.side(role.other());
+        let neighbours = other.shares_site_with(self.side(role));
+        let mut report = other.report.clone();
+        report.candidates.retain(|candidate| neighbours && is_local_candidate(*candidate));
+        PeerView { endpoints: other.endpoints.iter().map(|endpoint| endpoint.link.peer).collect(), report }
+    }
+
+    fn both_opened(&self) -> bool {
+        self.sides.iter().all(|side| side.report.stage >= Stage::Opened)
+    }
+
+    fn has_arrived(&self, role: Role) -> bool {
+        !self.side(role).endpoints.is_empty()
+    }
+
+    const fn side(&self, role: Role) -> &Side {
+        &self.sides[role as usize]
+    }
+}
+
+const fn capability(grant: &AttemptGrant, role: Role) -> &Capability {
+    match role {
+        Role::Host => &grant.host,
+        Role::Client => &grant.client,
+    }
+}

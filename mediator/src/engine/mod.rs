@@ -1,0 +1,156 @@
+//! The mediator's decisions, with no I/O. An [`Engine`] is one worker's shards: it is handed time, addresses,
+//! bytes and commands, and writes to an [`Outbox`]. The same seed and inputs give the same outputs.
+//!
+//! Only [`Engine::new`] and [`Engine::apply`] allocate.
+
+mod challenge;
+mod context;
+mod counters;
+mod endpoints;
+mod introduction;
+mod meeting;
+mod outbox;
+mod presence;
+mod shard;
+mod wheel;
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use ahash::RandomState;
+use muster_shared::{
+    Epoch, Shard, Timestamp,
+    control::Command,
+    wire::{Envelope, Kind, canonical},
+};
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+
+use self::{
+    context::{Context, Resources},
+    shard::Tables,
+};
+pub use self::{
+    counters::{Counters, DropReason},
+    outbox::{Collected, Link, Outbox, Verdict},
+};
+
+/// No one datagram or command makes an engine send more datagrams than this.
+pub const MAX_SENDS_PER_INPUT: usize = 5;
+/// Keeps a wave of expiries from holding up datagrams.
+const EXPIRIES_PER_CALL: usize = 256;
+
+/// Which of `workers` workers owns `shard`. The kernel's steering program computes the same.
+pub const fn owner(shard: Shard, workers: usize) -> usize {
+    shard.0 as usize % workers
+}
+
+/// One engine's place in a mediator.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The mediator's epoch.
+    pub epoch: Epoch,
+    /// This engine's number, below `workers`.
+    pub worker: usize,
+    /// How many engines share the shards; at least one.
+    pub workers: usize,
+    /// The most presences that this engine holds.
+    pub max_sessions: usize,
+    /// The most attempts that this engine holds.
+    pub max_attempts: usize,
+}
+
+impl Settings {
+    /// An engine that owns every shard, with room for this many presences and attempts.
+    pub const fn new(epoch: Epoch, max_sessions: usize, max_attempts: usize) -> Self {
+        Self { epoch, worker: 0, workers: 1, max_sessions, max_attempts }
+    }
+}
+
+/// One worker's share of the mediator.
+pub struct Engine {
+    /// Indexed by shard, and `None` for those of other workers.
+    shards: Box<[Option<Tables>]>,
+    resources: Resources,
+}
+
+impl Engine {
+    /// Makes an empty engine. Its keys and nonces come from `seed`, which must be secret and never reused.
+    pub fn new(settings: Settings, seed: [u8; 32]) -> Self {
+        let mut rng = StdRng::from_seed(seed);
+        let hasher = RandomState::with_seeds(rng.random(), rng.random(), rng.random(), rng.random());
+        let owned = |shard| owner(Shard(shard), settings.workers) == settings.worker;
+        let shards = (0..=u8::MAX).map(|shard| owned(shard).then(|| Tables::new(&hasher))).collect();
+        Self { shards, resources: Resources::new(settings, rng) }
+    }
+
+    /// Acts on one datagram.
+    pub fn receive(&mut self, now: Timestamp, link: Link, datagram: &[u8], out: &mut impl Outbox) -> Verdict {
+        let result = match Kind::of(datagram) {
+            Some(Kind::Presence | Kind::Punch) => self.request(now, link, datagram, out),
+            Some(_) => Err(DropReason::WrongKind),
+            None => Err(DropReason::Malformed),
+        };
+        result.unwrap_or_else(|reason| {
+            self.count_drop(reason);
+            Verdict::Dropped(reason)
+        })
+    }
+
+    /// Acts on one command. One that is for no shard of this engine changes nothing.
+    pub fn apply(&mut self, now: Timestamp, command: Command, out: &mut impl Outbox) {
+        if let Some(tables) = command.shard().and_then(|shard| self.shards[usize::from(shard.0)].as_mut()) {
+            tables.apply(command, &mut Context { now, out, resources: &mut self.resources });
+        }
+    }
+
+    /// Forgets some of what has expired. Lookups check expiry themselves, so a late call admits nobody.
+    pub fn expire(&mut self, now: Timestamp, out: &mut impl Outbox) {
+        for _ in 0..EXPIRIES_PER_CALL {
+            let Some((at, timer)) = self.resources.timers.pop_due(now) else { break };
+            if let Some(tables) = &mut self.shards[usize::from(timer.shard().0)] {
+                tables.expire(timer, at, &mut Context { now, out, resources: &mut self.resources });
+            }
+        }
+    }
+
+    /// When to call [`Self::expire`] next. It may be in the past.
+    pub fn next_deadline(&self) -> Option<Timestamp> {
+        self.resources.timers.next_deadline()
+    }
+
+    /// What this engine has counted.
+    pub const fn counters(&self) -> &Counters {
+        &self.resources.counters
+    }
+
+    /// Counts a datagram that was dropped outside the engine.
+    pub const fn count_drop(&mut self, reason: DropReason) {
+        self.resources.counters.count_drops(reason, 1);
+    }
+
+    fn request(
+        &mut self,
+        now: Timestamp,
+        link: Link,
+        datagram: &[u8],
+        out: &mut dyn Outbox,
+    ) -> Result<Verdict, DropReason> {
+        let envelope = Envelope::parse(datagram).map_err(|_| DropReason::Malformed)?;
+        let link = Link { peer: answerable(link.peer)?, local: canonical(link.local) };
+        let shard = envelope.capability().shard();
+        let Some(tables) = &mut self.shards[usize::from(shard.0)] else {
+            return Ok(Verdict::HandOver(owner(shard, self.resources.settings.workers)));
+        };
+        tables.request(&envelope, link, &mut Context { now, out, resources: &mut self.resources })?;
+        Ok(Verdict::Handled)
+    }
+}
+
+fn answerable(source: SocketAddr) -> Result<SocketAddr, DropReason> {
+    let source = canonical(source);
+    let ip = source.ip();
+    if source.port() == 0 || ip.is_unspecified() || ip.is_multicast() || ip == Ipv4Addr::BROADCAST {
+        return Err(DropReason::BadSource);
+    }
+    Ok(source)
+}

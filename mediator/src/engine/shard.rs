@@ -1,0 +1,56 @@
+//! One shard's tables, and which of them takes each input.
+
+use ahash::RandomState;
+use muster_shared::{
+    Timestamp,
+    control::Command,
+    wire::{Envelope, Kind},
+};
+
+use super::{
+    DropReason, Link,
+    context::{Context, Timer},
+    introduction::Introductions,
+    presence::Presences,
+};
+
+pub(super) struct Tables {
+    presences: Presences,
+    introductions: Introductions,
+}
+
+impl Tables {
+    pub(super) fn new(hasher: &RandomState) -> Self {
+        Self { presences: Presences::new(hasher), introductions: Introductions::new(hasher) }
+    }
+
+    pub(super) fn request(
+        &mut self,
+        envelope: &Envelope<'_>,
+        link: Link,
+        cx: &mut Context<'_>,
+    ) -> Result<(), DropReason> {
+        match envelope.kind() {
+            Kind::Presence => self.presences.report(envelope, link, cx),
+            Kind::Punch => self.introductions.punch(envelope, link, &self.presences, cx),
+            _ => Err(DropReason::WrongKind),
+        }
+    }
+
+    pub(super) fn apply(&mut self, command: Command, cx: &mut Context<'_>) {
+        match command {
+            Command::GrantPresence(grant) => self.presences.grant(grant, cx),
+            Command::RevokePresence(id) => self.presences.forget(id, cx),
+            Command::OpenAttempt(grant) => self.introductions.open(grant, &self.presences, cx),
+            Command::EndAttempt { attempt, outcome } => self.introductions.end(attempt, outcome, cx),
+            Command::QueryStats => {}
+        }
+    }
+
+    pub(super) fn expire(&mut self, timer: Timer, at: Timestamp, cx: &mut Context<'_>) {
+        match timer {
+            Timer::Presence(id) => self.presences.expire(id, at, cx),
+            Timer::Attempt(id) => self.introductions.expire(id, cx),
+        }
+    }
+}

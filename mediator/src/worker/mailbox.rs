@@ -1,0 +1,94 @@
+//! The bounded queues between the threads.
+
+use std::{
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use crossbeam_queue::ArrayQueue;
+use muster_shared::{
+    control::{Command, Event},
+    wire::Datagram,
+};
+
+use crate::{driver::Waker, engine::Link, stats::Snapshot};
+
+const COMMANDS: usize = 512;
+const HAND_OVERS: usize = 256;
+const EVENTS: usize = 4096;
+/// With this many events waiting, a worker leaves commands and timers be, so that no answer is lost. The
+/// rest of the queue is for the events of datagrams, which cannot wait.
+pub(crate) const CONGESTED_EVENTS: usize = EVENTS / 2;
+/// How many queries for metrics may be under way.
+pub(crate) const SNAPSHOTS: usize = 4;
+
+/// One worker's queues. Whoever pushes wakes the reader, once per batch.
+pub(crate) struct Mailbox {
+    pub(crate) waker: Arc<Waker>,
+    pub(crate) commands: ArrayQueue<Command>,
+    pub(crate) hand_overs: ArrayQueue<(Link, Datagram)>,
+    pub(crate) events: ArrayQueue<Event>,
+    pub(crate) snapshots: ArrayQueue<Snapshot>,
+}
+
+impl Mailbox {
+    fn new() -> io::Result<Self> {
+        Ok(Self {
+            waker: Arc::new(Waker::new()?),
+            commands: ArrayQueue::new(COMMANDS),
+            hand_overs: ArrayQueue::new(HAND_OVERS),
+            events: ArrayQueue::new(EVENTS),
+            snapshots: ArrayQueue::new(SNAPSHOTS),
+        })
+    }
+
+    pub(super) fn is_congested(&self) -> bool {
+        self.events.len() >= CONGESTED_EVENTS
+    }
+}
+
+/// All that the mediator's threads share.
+pub(crate) struct Switchboard {
+    pub(crate) mailboxes: Box<[Mailbox]>,
+    pub(crate) control_waker: Waker,
+    stopping: AtomicBool,
+}
+
+impl Switchboard {
+    pub(crate) fn new(workers: usize) -> io::Result<Self> {
+        let mailboxes = (0..workers).map(|_| Mailbox::new()).collect::<io::Result<_>>()?;
+        Ok(Self { mailboxes, control_waker: Waker::new()?, stopping: AtomicBool::new(false) })
+    }
+
+    pub(crate) fn stop(&self) {
+        self.stopping.store(true, Ordering::Release);
+        self.mailboxes.iter().for_each(|mailbox| mailbox.waker.wake());
+        self.control_waker.wake();
+    }
+
+    pub(crate) fn is_stopping(&self) -> bool {
+        self.stopping.load(Ordering::Acquire)
+    }
+}
+
+/// The workers that one thread owes a wake-up at the end of its batch.
+pub(crate) struct WakeList(Vec<usize>);
+
+impl WakeList {
+    pub(crate) fn new(board: &Switchboard) -> Self {
+        Self(Vec::with_capacity(board.mailboxes.len()))
+    }
+
+    pub(crate) fn add(&mut self, worker: usize) {
+        if !self.0.contains(&worker) {
+            self.0.push(worker);
+        }
+    }
+
+    pub(crate) fn wake(&mut self, board: &Switchboard) {
+        self.0.drain(..).for_each(|worker| board.mailboxes[worker].waker.wake());
+    }
+}
