@@ -27,10 +27,16 @@ pub struct Config {
     pub presence_seconds: u64,
     /// The life of an attempt, its capabilities and its ticket.
     pub attempt_seconds: u64,
+    /// The life of a player token.
+    pub token_seconds: u64,
     /// How many sessions all tenants together may hold.
     pub max_sessions: usize,
     /// How many attempts are remembered. Past it, the oldest expired ones are forgotten early.
     pub max_attempts: usize,
+    /// How many attempts may await their introduction to one host.
+    pub pending_joins_per_session: usize,
+    /// How many attempts of one player may await their introduction.
+    pub pending_joins_per_player: usize,
     /// How many wrong join codes one player, or one source address, may try in a minute.
     pub code_guesses_per_minute: u32,
 }
@@ -44,8 +50,11 @@ impl Default for Config {
             lease_seconds: limits::LEASE.as_secs(),
             presence_seconds: limits::PRESENCE_FRESH.as_secs(),
             attempt_seconds: limits::ATTEMPT.as_secs(),
+            token_seconds: 24 * 60 * 60,
             max_sessions: 100_000,
             max_attempts: 1_000_000,
+            pending_joins_per_session: limits::SESSION_PEERS.into(),
+            pending_joins_per_player: 16,
             code_guesses_per_minute: 10,
         }
     }
@@ -63,8 +72,11 @@ impl Config {
         check_range("api.lease_seconds", self.lease_seconds, 1..=3600)?;
         check_range("api.presence_seconds", self.presence_seconds, 1..=3600)?;
         check_range("api.attempt_seconds", self.attempt_seconds, attempt)?;
+        check_range("api.token_seconds", self.token_seconds, 1..=30 * 24 * 60 * 60)?;
         check_range("api.max_sessions", self.max_sessions as u64, 1..=100_000_000)?;
         check_range("api.max_attempts", self.max_attempts as u64, 1..=100_000_000)?;
+        check_range("api.pending_joins_per_session", self.pending_joins_per_session as u64, 1..=1_000_000)?;
+        check_range("api.pending_joins_per_player", self.pending_joins_per_player as u64, 1..=1_000_000)?;
         check_range("api.code_guesses_per_minute", self.code_guesses_per_minute.into(), 1..=1_000_000)
     }
 
@@ -120,7 +132,8 @@ impl TenantConfig {
     /// Checks every value.
     pub fn validate(&self) -> Result<(), ConfigError> {
         let is_word = |word: &str| {
-            !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+            !word.is_empty()
+                && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
         };
         let name = self.name.trim();
         let well_formed = name.split_once('/').is_some_and(|(game, stage)| is_word(game) && is_word(stage));

@@ -3,10 +3,29 @@
 
 #![forbid(unsafe_code)]
 
+mod app;
+mod code;
 mod config;
+mod credential;
+mod cursor;
+mod http;
+mod link;
+mod listing;
+mod metrics;
+mod routes;
 mod server;
+mod store;
 mod tenants;
+mod upkeep;
 
 pub use config::{Config, ConfigError, Secrets, TenantConfig};
 pub use server::{Api, StartError};
 pub use tenants::new_publisher_key;
+
+/// A property-test runner that tries the same cases on every run.
+#[cfg(test)]
+fn seeded_runner() -> proptest::test_runner::TestRunner {
+    use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
+    let config = Config { cases: 1024, failure_persistence: None, ..Config::default() };
+    TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha))
+}

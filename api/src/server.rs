@@ -1,14 +1,29 @@
 //! The listeners, and the life of the tasks behind them.
 
-use std::{io, net::SocketAddr, path::PathBuf};
+use std::{io, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
-use crate::{Config, ConfigError, Secrets, TenantConfig};
+use axum::{Router, serve::ListenerExt};
+use tokio::{
+    net::{TcpListener, TcpSocket},
+    sync::watch,
+    task::JoinSet,
+};
+
+use crate::{Config, ConfigError, Secrets, TenantConfig, app::App, link, routes, tenants::Tenants, upkeep};
+
+/// How long requests in flight get to finish. One that is still being sent does not hold up the stop.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
+/// Room for all of a fleet's hosts to reconnect at once after a restart; the kernel may cap it.
+const BACKLOG: u32 = 4096;
 
 /// A running API. Dropping it stops it.
 #[derive(Debug)]
 pub struct Api {
     public_address: SocketAddr,
     operator_address: SocketAddr,
+    running: watch::Sender<()>,
+    listeners: JoinSet<io::Result<()>>,
+    background: JoinSet<()>,
 }
 
 /// Why the API did not start.
@@ -19,7 +34,9 @@ pub enum StartError {
     #[error(transparent)]
     Config(#[from] ConfigError),
     /// A listener's address is taken, privileged or not this machine's.
-    #[error("{key}: cannot listen on {address}: {cause}; choose another address, or stop what holds this one")]
+    #[error(
+        "{key}: cannot listen on {address}: {cause}; choose another address, or stop what holds this one"
+    )]
     Listen {
         /// The setting.
         key: &'static str,
@@ -31,16 +48,28 @@ pub enum StartError {
 }
 
 impl Api {
-    /// Binds both listeners and starts serving.
+    /// Binds both listeners and starts serving. The mediator at `control_socket` may come up later; until
+    /// it does, `/readyz` answers 503.
     pub async fn start(
         config: Config,
         tenants: Vec<TenantConfig>,
-        _secrets: Secrets,
-        _control_socket: PathBuf,
+        secrets: Secrets,
+        control_socket: PathBuf,
     ) -> Result<Self, StartError> {
         config.validate()?;
-        TenantConfig::validate_all(&tenants)?;
-        Ok(Self { public_address: config.listen, operator_address: config.operator_listen })
+        let tenants = Tenants::new(&tenants)?;
+        let (public, public_address) = bind("api.listen", config.listen)?;
+        let (operator, operator_address) = bind("api.operator_listen", config.operator_listen)?;
+        let (running, watcher) = watch::channel(());
+        let app = Arc::new(App::new(config, tenants, secrets, watcher));
+
+        let mut listeners = JoinSet::new();
+        listeners.spawn(serve(public, routes::public(), app.clone()));
+        listeners.spawn(serve(operator, routes::operator(), app.clone()));
+        let mut background = JoinSet::new();
+        background.spawn(link::maintain(app.clone(), control_socket));
+        background.spawn(upkeep::run(app));
+        Ok(Self { public_address, operator_address, running, listeners, background })
     }
 
     /// Where backends, hosts and players connect.
@@ -53,6 +82,34 @@ impl Api {
         self.operator_address
     }
 
-    /// Ends event streams and stops.
-    pub async fn shutdown(self) {}
+    /// Closes the listeners, ends event streams, and gives requests in flight a second to finish.
+    pub async fn shutdown(mut self) {
+        drop(self.running);
+        if tokio::time::timeout(SHUTDOWN_GRACE, self.listeners.join_all()).await.is_err() {
+            tracing::debug!("stopped with requests still in flight");
+        }
+        self.background.shutdown().await;
+    }
+}
+
+fn bind(key: &'static str, address: SocketAddr) -> Result<(TcpListener, SocketAddr), StartError> {
+    let listen = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        let bound = socket.local_addr()?;
+        Ok((socket.listen(BACKLOG)?, bound))
+    };
+    listen().map_err(|cause| StartError::Listen { key, address, cause })
+}
+
+async fn serve(listener: TcpListener, routes: Router<Arc<App>>, app: Arc<App>) -> io::Result<()> {
+    let listener = listener.tap_io(|stream| {
+        if let Err(error) = stream.set_nodelay(true) {
+            tracing::debug!(%error, "cannot set TCP_NODELAY");
+        }
+    });
+    let stopping = app.stopping();
+    let service = routes.with_state(app).into_make_service_with_connect_info::<SocketAddr>();
+    axum::serve(listener, service).with_graceful_shutdown(stopping).await
 }

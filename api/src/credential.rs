@@ -1,0 +1,165 @@
+//! The bearer credentials that the API issues, and players' pseudonyms.
+//!
+//! A credential is a prefix that names its kind and version, then in Base64 a key id, the claims and an
+//! HMAC-SHA-256. The tag covers the prefix, so no kind can pass for another.
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use muster_shared::{AttemptId, Epoch, Secret, Subject, TenantId, Timestamp, Token};
+use ring::hmac;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use subtle::ConstantTimeEq;
+
+use crate::store::SessionKey;
+
+const TAG_BYTES: usize = 32;
+const MAX_BYTES: usize = 128;
+
+/// What one kind of credential says.
+pub(crate) trait Claims: Serialize + DeserializeOwned {
+    const PREFIX: &str;
+}
+
+/// Who a host is asked to admit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Player {
+    pub(crate) subject: Subject,
+    pub(crate) guest: bool,
+}
+
+impl Player {
+    pub(crate) fn new_guest() -> Self {
+        Self { subject: Subject::random(&mut rand::rng()), guest: true }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct PlayerClaims {
+    pub(crate) tenant: TenantId,
+    pub(crate) player: Player,
+    pub(crate) expires_at: Timestamp,
+}
+
+/// Holds no expiry: a lease is good for as long as the store has this registration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct LeaseClaims {
+    pub(crate) session: SessionKey,
+    pub(crate) epoch: Epoch,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct ReportClaims {
+    pub(crate) tenant: TenantId,
+    pub(crate) attempt: AttemptId,
+    pub(crate) expires_at: Timestamp,
+}
+
+impl Claims for PlayerClaims {
+    const PREFIX: &str = "mp1.";
+}
+
+impl Claims for LeaseClaims {
+    const PREFIX: &str = "ml1.";
+}
+
+impl Claims for ReportClaims {
+    const PREFIX: &str = "mr1.";
+}
+
+pub(crate) struct Issuer {
+    key: hmac::Key,
+    key_id: [u8; 4],
+    subject_key: hmac::Key,
+}
+
+impl Issuer {
+    pub(crate) fn new(token_key: &Secret, subject_key: &Secret) -> Self {
+        let key = hmac::Key::new(hmac::HMAC_SHA256, token_key.as_bytes());
+        let key_id = mac(&key, &[b"muster/key-id/1"]);
+        Self { key, key_id, subject_key: hmac::Key::new(hmac::HMAC_SHA256, subject_key.as_bytes()) }
+    }
+
+    pub(crate) fn issue<C: Claims>(&self, claims: &C) -> Token {
+        let mut bytes = Vec::with_capacity(MAX_BYTES);
+        bytes.extend(self.key_id);
+        postcard::to_io(claims, &mut bytes).expect("claims always encode");
+        bytes.extend(self.tag::<C>(&bytes));
+        let mut text = String::with_capacity(2 * MAX_BYTES);
+        text.push_str(C::PREFIX);
+        BASE64_URL_SAFE_NO_PAD.encode_string(bytes, &mut text);
+        Token::new(text)
+    }
+
+    /// The claims of a credential of this kind that this issuer made. Expiry is the caller's to judge.
+    pub(crate) fn verify<C: Claims>(&self, text: &str) -> Option<C> {
+        let encoded = text.strip_prefix(C::PREFIX)?;
+        let mut buffer = [0; MAX_BYTES];
+        let length = BASE64_URL_SAFE_NO_PAD.decode_slice(encoded, &mut buffer).ok()?;
+        let (signed, tag) = buffer[..length].split_last_chunk::<TAG_BYTES>()?;
+        let claims = signed.strip_prefix(&self.key_id)?;
+        bool::from(self.tag::<C>(signed).ct_eq(tag)).then(|| postcard::from_bytes(claims).ok())?
+    }
+
+    /// The same user is the same player within a tenant, and unrelated across tenants.
+    pub(crate) fn player(&self, tenant: TenantId, user_id: &str) -> Player {
+        let hash = mac(&self.subject_key, &[b"muster/subject/1", tenant.as_bytes(), user_id.as_bytes()]);
+        Player { subject: Subject::from_bytes(hash), guest: false }
+    }
+
+    fn tag<C: Claims>(&self, signed: &[u8]) -> [u8; TAG_BYTES] {
+        mac(&self.key, &[C::PREFIX.as_bytes(), signed])
+    }
+}
+
+fn mac<const N: usize>(key: &hmac::Key, parts: &[&[u8]]) -> [u8; N] {
+    let mut context = hmac::Context::with_key(key);
+    parts.iter().for_each(|part| context.update(part));
+    let tag = context.sign();
+    *tag.as_ref().first_chunk().expect("no caller takes more than SHA-256 gives")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, sample::Index};
+
+    use super::*;
+
+    fn issuer(key: u8) -> Issuer {
+        Issuer::new(&Secret::from_bytes([key; 32]), &Secret::from_bytes([0; 32]))
+    }
+
+    fn claims() -> impl Strategy<Value = ReportClaims> {
+        any::<([u8; 16], [u8; 16], u64)>().prop_map(|(tenant, attempt, expires_at)| ReportClaims {
+            tenant: TenantId::from_bytes(tenant),
+            attempt: AttemptId::from_bytes(attempt),
+            expires_at: Timestamp(expires_at),
+        })
+    }
+
+    #[test]
+    fn a_credential_is_good_only_for_its_own_kind_and_key() {
+        let checked = crate::seeded_runner().run(&claims(), |claims| {
+            let token = issuer(1).issue(&claims);
+            prop_assert_eq!(issuer(1).verify(token.expose()), Some(claims));
+            prop_assert_eq!(issuer(2).verify::<ReportClaims>(token.expose()), None);
+            let relabelled = token.expose().replace(ReportClaims::PREFIX, LeaseClaims::PREFIX);
+            prop_assert_eq!(issuer(1).verify::<LeaseClaims>(&relabelled), None);
+            Ok(())
+        });
+        checked.unwrap();
+    }
+
+    #[test]
+    fn any_edit_voids_a_credential() {
+        let edits = (claims(), any::<Index>(), 0..200_usize, "[A-Za-z0-9_=-]?|.{0,200}");
+        let checked = crate::seeded_runner().run(&edits, |(claims, at, cut, insert)| {
+            let token = issuer(1).issue(&claims);
+            let mut edited = token.expose().to_owned();
+            let start = at.index(edited.len() + 1);
+            let cut = if cut < 100 { cut % 2 } else { cut - 100 };
+            edited.replace_range(start..edited.len().min(start + cut), &insert);
+            prop_assert_eq!(issuer(1).verify::<ReportClaims>(&edited).is_some(), edited == token.expose());
+            Ok(())
+        });
+        checked.unwrap();
+    }
+}

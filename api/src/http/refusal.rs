@@ -1,0 +1,110 @@
+//! Errors, as RFC 9457 problem documents.
+
+use std::{borrow::Cow, time::Duration};
+
+use axum::{
+    http::{HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use muster_shared::{Outcome, http::Problem};
+
+use crate::{listing::ListingError, store::StoreError};
+
+#[derive(Debug)]
+pub(crate) struct Refusal {
+    status: StatusCode,
+    code: Outcome,
+    detail: Cow<'static, str>,
+    retry_after: Duration,
+}
+
+impl Refusal {
+    pub(crate) fn new(code: Outcome, detail: impl Into<Cow<'static, str>>) -> Self {
+        let status = match code {
+            Outcome::InvalidRequest => StatusCode::BAD_REQUEST,
+            Outcome::Unauthorized => StatusCode::UNAUTHORIZED,
+            Outcome::Forbidden => StatusCode::FORBIDDEN,
+            Outcome::NotFound => StatusCode::NOT_FOUND,
+            Outcome::Incompatible | Outcome::Full | Outcome::HostUnreachable => StatusCode::CONFLICT,
+            Outcome::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Outcome::RateLimited => StatusCode::TOO_MANY_REQUESTS,
+            _ => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        Self { status, code, detail: detail.into(), retry_after: Duration::from_secs(1) }
+    }
+
+    pub(crate) fn invalid(detail: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(Outcome::InvalidRequest, detail)
+    }
+
+    /// The one answer to every credential that does not work, so that the reasons cannot be told apart.
+    pub(crate) fn bad_credential() -> Self {
+        Self::new(Outcome::Unauthorized, "the credential is unknown, expired or revoked; get a new one")
+    }
+
+    /// For a valid credential of another kind than `needed`.
+    pub(crate) fn needs(needed: &str) -> Self {
+        Self::new(Outcome::Forbidden, format!("this credential may not do that; use {needed}"))
+    }
+
+    pub(crate) fn mediator_down() -> Self {
+        Self::new(Outcome::Unavailable, "the API cannot reach its mediator; try again shortly")
+    }
+
+    /// To a host, a session that has gone is a lease that no longer works.
+    pub(crate) fn for_host(error: StoreError) -> Self {
+        if error == StoreError::NoSession { Self::bad_credential() } else { error.into() }
+    }
+
+    pub(crate) fn with_status(self, status: StatusCode) -> Self {
+        Self { status, ..self }
+    }
+
+    pub(crate) fn code(&self) -> Outcome {
+        self.code
+    }
+}
+
+impl From<StoreError> for Refusal {
+    fn from(error: StoreError) -> Self {
+        let refusal = |code| Self::new(code, error.to_string());
+        match error {
+            StoreError::NoSession | StoreError::NoAttempt | StoreError::NoCode => refusal(Outcome::NotFound),
+            StoreError::Listing(_) | StoreError::EventAhead(_) => refusal(Outcome::InvalidRequest),
+            StoreError::Incompatible(_) => refusal(Outcome::Incompatible),
+            StoreError::HostAbsent => refusal(Outcome::HostUnreachable),
+            StoreError::NoSeat(_) => refusal(Outcome::Full),
+            StoreError::Limited { retry_after, .. } => Self { retry_after, ..refusal(Outcome::RateLimited) },
+            StoreError::CodeTaken | StoreError::Full(_) => refusal(Outcome::Overloaded),
+        }
+    }
+}
+
+impl From<ListingError> for Refusal {
+    fn from(error: ListingError) -> Self {
+        Self::invalid(error.to_string())
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let Self { status, code, detail, retry_after } = self;
+        let title = status.canonical_reason().unwrap_or_default().to_owned();
+        let problem = Problem { title, status: status.as_u16(), code, detail: printable(&detail) };
+        let mut response = super::respond(status, "application/problem+json", super::encode(&problem));
+        let headers = response.headers_mut();
+        if status == StatusCode::UNAUTHORIZED {
+            headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        } else if matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
+            headers.insert(header::RETRY_AFTER, (retry_after.as_secs_f64().ceil() as u64).into());
+        }
+        response
+    }
+}
+
+/// A detail may quote the request, and clients print it.
+fn printable(detail: &str) -> String {
+    let mut text = String::with_capacity(detail.len());
+    detail.chars().for_each(|c| if c.is_control() { text.extend(c.escape_default()) } else { text.push(c) });
+    text
+}

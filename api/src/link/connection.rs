@@ -1,0 +1,181 @@
+//! The task that keeps the control link up: it connects, resyncs, writes commands and reads events.
+
+use std::{
+    convert::Infallible,
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use muster_shared::{
+    Outcome,
+    control::{self, Event, FrameError, Hello, VERSION, Welcome},
+    limits::HANDSHAKE,
+};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    net::UnixStream,
+    time::{Instant, sleep, timeout},
+};
+
+use super::{Connection, State};
+use crate::{
+    app::{App, now},
+    store::{Observation, SessionKey, Store, StoreError},
+};
+
+const FIRST_RETRY: Duration = Duration::from_millis(10);
+/// Connecting to a local socket is cheap, and joins fail until it succeeds.
+const LAST_RETRY: Duration = Duration::from_millis(500);
+/// The roles start together, so a mediator that is missing for less than this is not worth a warning.
+const WARN_AFTER: Duration = Duration::from_secs(2);
+const READ_BYTES: usize = 64 * 1024;
+
+#[derive(Debug, thiserror::Error)]
+enum LinkError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Frame(#[from] FrameError),
+    #[error("cannot read the sessions to resync: {0}")]
+    Store(#[from] StoreError),
+    #[error("the mediator closed the link")]
+    Closed,
+    #[error("the mediator does not answer")]
+    Stalled,
+    #[error("the mediator speaks control version {0} and this API {VERSION}; run matching releases")]
+    Version(u16),
+}
+
+/// Runs until it is dropped.
+pub(crate) async fn maintain(app: Arc<App>, socket: PathBuf) {
+    loop {
+        let (stream, inbox, welcome) = connect_patiently(&socket).await;
+        tracing::info!(backend = ?welcome.backend, "connected to the mediator");
+        // The link goes up before the resync reads the store, so that no session falls between the two.
+        *app.link.state.lock() =
+            State { welcome: Some(Arc::new(welcome)), connection: Some(Connection::default()) };
+        let (reader, writer) = stream.into_split();
+        let Err(error) = tokio::select! {
+            ended = read_events(&app, reader, inbox) => ended,
+            ended = write_commands(&app, writer) => ended,
+        };
+        app.link.state.lock().connection = None;
+        tracing::warn!(%error, "lost the mediator; joins are refused until it is back");
+        sleep(FIRST_RETRY).await;
+    }
+}
+
+async fn connect_patiently(socket: &Path) -> (UnixStream, Vec<u8>, Welcome) {
+    let mut warn_at = Some(Instant::now() + WARN_AFTER);
+    let mut pause = FIRST_RETRY;
+    loop {
+        let error = match timeout(HANDSHAKE, connect(socket)).await {
+            Ok(Ok(connected)) => return connected,
+            Ok(Err(error)) => error,
+            Err(_) => LinkError::Stalled,
+        };
+        if warn_at.take_if(|at| *at <= Instant::now()).is_some() {
+            tracing::warn!(%error, ?socket, "cannot reach the mediator; check that it runs with this socket");
+        }
+        sleep(pause).await;
+        pause = LAST_RETRY.min(pause * 2);
+    }
+}
+
+/// Returns the stream, what was read beyond the greeting, and the greeting.
+async fn connect(socket: &Path) -> Result<(UnixStream, Vec<u8>, Welcome), LinkError> {
+    let mut stream = UnixStream::connect(socket).await?;
+    let mut hello = Vec::new();
+    control::encode(&Hello { min_version: VERSION, max_version: VERSION }, &mut hello);
+    stream.write_all(&hello).await?;
+    let mut inbox = Vec::new();
+    loop {
+        read_more(&mut stream, &mut inbox).await?;
+        let mut rest = inbox.as_slice();
+        let Some(frame) = control::next_frame(&mut rest)? else { continue };
+        return match control::decode(frame)? {
+            welcome @ Welcome { version: VERSION, .. } => Ok((stream, rest.to_vec(), welcome)),
+            Welcome { version, .. } => Err(LinkError::Version(version)),
+        };
+    }
+}
+
+async fn write_commands(app: &App, mut writer: impl AsyncWrite + Unpin) -> Result<Infallible, LinkError> {
+    let mut resync = Vec::new();
+    for session in app.store.sessions(now()).await? {
+        control::encode(&session.presence_grant(app.config.presence()), &mut resync);
+    }
+    write_batch(&mut writer, &resync).await?;
+    drop(resync);
+    let mut batch = Vec::new();
+    loop {
+        let swapped = app.link.connected(|connection| std::mem::swap(&mut connection.outbox, &mut batch));
+        swapped.ok_or(LinkError::Stalled)?;
+        if batch.is_empty() {
+            app.link.writer.notified().await;
+        } else {
+            write_batch(&mut writer, &batch).await?;
+            batch.clear();
+        }
+    }
+}
+
+/// The timer is armed only by a write that would block.
+async fn write_batch(writer: &mut (impl AsyncWrite + Unpin), mut batch: &[u8]) -> Result<(), LinkError> {
+    while !batch.is_empty() {
+        match timeout(HANDSHAKE, writer.write(batch)).await.map_err(|_| LinkError::Stalled)?? {
+            0 => return Err(LinkError::Closed),
+            written => batch = &batch[written..],
+        }
+    }
+    Ok(())
+}
+
+async fn read_events(
+    app: &App,
+    mut reader: impl AsyncRead + Unpin,
+    mut inbox: Vec<u8>,
+) -> Result<Infallible, LinkError> {
+    loop {
+        let mut rest = inbox.as_slice();
+        while let Some(frame) = control::next_frame(&mut rest)? {
+            match control::decode(frame) {
+                Ok(event) => dispatch(app, event).await,
+                Err(error) => tracing::debug!(%error, "skipped an event from the mediator"),
+            }
+        }
+        inbox.drain(..inbox.len() - rest.len());
+        read_more(&mut reader, &mut inbox).await?;
+    }
+}
+
+async fn read_more(reader: &mut (impl AsyncRead + Unpin), inbox: &mut Vec<u8>) -> Result<(), LinkError> {
+    inbox.reserve(READ_BYTES);
+    match reader.read_buf(inbox).await? {
+        0 => Err(LinkError::Closed),
+        _ => Ok(()),
+    }
+}
+
+async fn dispatch(app: &App, event: Event) {
+    let stored = match event {
+        Event::AttemptOpened(attempt) => return app.link.answer_opening(attempt, Ok(())),
+        Event::AttemptRefused { attempt, outcome } => return app.link.answer_opening(attempt, Err(outcome)),
+        Event::Stats(samples) => return app.link.answer_scrapes(&samples),
+        Event::PresenceSeen { tenant, session, fresh_until } => {
+            app.store.presence_seen(SessionKey { tenant, id: session }, fresh_until, now()).await
+        }
+        Event::Introduced(attempt) => app.store.observe(attempt, Observation::Introduced).await,
+        Event::AttemptExpired { attempt, host_arrived, client_arrived } => {
+            let only_host = host_arrived && !client_arrived;
+            let cause = if only_host { Outcome::MediatorUnreachable } else { Outcome::HostUnreachable };
+            app.store.observe(attempt, Observation::Expired(cause)).await
+        }
+    };
+    // A mediator that outlived an API still reports on what that API granted.
+    if let Err(error) = stored {
+        tracing::debug!(%error, "ignored an event from the mediator");
+    }
+}

@@ -1,0 +1,21 @@
+//! The operator listener's routes.
+
+use axum::http::{HeaderMap, StatusCode};
+use muster_shared::Token;
+
+use super::State;
+use crate::{
+    http::{Refusal, Reply, bearer, respond},
+    metrics::Exposition,
+    store::Store,
+};
+
+pub(super) async fn metrics(app: State, headers: HeaderMap) -> Reply {
+    if Token::new(bearer(&headers)?) != app.operator_key {
+        return Err(Refusal::bad_credential());
+    }
+    let mut samples = app.link.stats().await;
+    samples.extend(app.metrics.samples(app.store.session_count().await.ok(), app.link.welcome().is_some()));
+    let text = Exposition::new(samples).to_string();
+    Ok(respond(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", text))
+}

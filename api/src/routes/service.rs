@@ -1,0 +1,20 @@
+//! What anyone may ask: whether the service is alive and ready, and which keys sign its tickets.
+
+use axum::{http::StatusCode, response::Response};
+use muster_shared::http::{KeySet, Readiness};
+
+use super::State;
+use crate::http::{Refusal, Reply, json, respond};
+
+pub(super) async fn health() -> Response {
+    respond(StatusCode::OK, "application/json", r#"{"status":"ok"}"#)
+}
+
+pub(super) async fn readiness(app: State) -> Reply {
+    let welcome = app.link.welcome().ok_or_else(Refusal::mediator_down)?;
+    Ok(json(StatusCode::OK, &Readiness { udp: welcome.addresses.clone(), backend: welcome.backend.clone() }))
+}
+
+pub(super) async fn keys(app: State) -> Response {
+    json(StatusCode::OK, &KeySet { keys: app.keys.clone() })
+}

@@ -1,0 +1,123 @@
+//! What a host does with its listing: register, renew, update and remove.
+
+use std::sync::Arc;
+
+use axum::{body::Body, http::StatusCode, response::IntoResponse};
+use muster_shared::{
+    Capability, Epoch, Outcome, RelayPolicy, SessionId, TenantId, Timestamp,
+    control::Command,
+    http::{Register, Registration, Renewal},
+};
+
+use super::State;
+use crate::{
+    app::{App, now},
+    code::Code,
+    credential::LeaseClaims,
+    http::{Caller, Id, Refusal, Reply, json, read_json},
+    listing,
+    store::{Host, Session, SessionKey, Store, StoreError},
+};
+
+/// Even with a million sessions in a tenant, one code in 850,000 is taken.
+const CODE_DRAWS: usize = 4;
+/// A presence outlives two lost reports.
+const REPORTS_PER_PRESENCE: u64 = 3;
+
+pub(super) async fn register(app: State, caller: Caller, body: Body) -> Reply {
+    let tenant = hosting_tenant(&caller)?;
+    let request: Register = read_json(body).await?;
+    if let Some(policy) = request.relay.filter(|&policy| policy != RelayPolicy::Never) {
+        let detail = format!("`relay` is `{policy}`, but this tenant's policy is `never`; leave it out");
+        return Err(Refusal::new(Outcome::Forbidden, detail));
+    }
+    let session = create(&app, tenant, &request).await?;
+    let host = &session.host;
+    let registration = Registration {
+        id: host.session.id,
+        code: host.code.to_string(),
+        lease: app.issuer.issue(&LeaseClaims { session: host.session, epoch: host.epoch }),
+        tenant_id: tenant,
+        epoch: host.epoch,
+        presence: host.presence.clone(),
+        presence_interval_ms: app.config.presence_seconds * 1000 / REPORTS_PER_PRESENCE,
+        renewal: grant_presence(&app, &session),
+    };
+    Ok(json(StatusCode::CREATED, &registration))
+}
+
+fn hosting_tenant(caller: &Caller) -> Result<TenantId, Refusal> {
+    match caller {
+        Caller::Publisher(tenant) => Ok(tenant.id),
+        Caller::Player(tenant, _) if tenant.players_host => Ok(tenant.id),
+        Caller::Player(..) => Err(Refusal::needs("a publisher key, or set the tenant's `players_host`")),
+        _ => Err(Refusal::needs("a publisher key or a player token")),
+    }
+}
+
+async fn create(app: &App, tenant: TenantId, request: &Register) -> Result<Session, Refusal> {
+    let key = SessionKey { tenant, id: SessionId::random(&mut rand::rng()) };
+    let listing = Arc::new(listing::new(key.id, request)?);
+    app.link.welcome().ok_or_else(Refusal::mediator_down)?;
+    for _ in 0..CODE_DRAWS {
+        let session = Session {
+            host: Arc::new(new_host(app, key, request)),
+            listing: listing.clone(),
+            leased_until: now() + app.config.lease(),
+            fresh_until: Timestamp::default(),
+        };
+        match app.store.register(session.clone()).await {
+            Ok(()) => return Ok(session),
+            Err(StoreError::CodeTaken) => continue,
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Err(StoreError::CodeTaken.into())
+}
+
+fn new_host(app: &App, session: SessionKey, request: &Register) -> Host {
+    let rng = &mut rand::rng();
+    Host {
+        session,
+        code: Code::random(rng),
+        epoch: Epoch::random(rng),
+        key: request.host_key,
+        key_hash: request.host_key.digest(),
+        presence: Capability::random_in(app.next_shard(), rng),
+    }
+}
+
+/// Tells the mediator how long the lease now runs, and returns the same news for the host.
+fn grant_presence(app: &App, session: &Session) -> Renewal {
+    app.link.send(&session.presence_grant(app.config.presence()));
+    Renewal {
+        now_ms: now(),
+        lease_expires_at_ms: session.leased_until,
+        mediator: app.link.last_addresses(),
+        keys: app.keys.clone(),
+    }
+}
+
+pub(super) async fn renew(app: State, caller: Caller, Id(id): Id<SessionId>) -> Reply {
+    let (key, now) = (caller.host_of(id)?, now());
+    let session = app.store.renew(key, now + app.config.lease(), now).await.map_err(Refusal::for_host)?;
+    Ok(json(StatusCode::OK, &grant_presence(&app, &session)))
+}
+
+pub(super) async fn update(app: State, caller: Caller, Id(id): Id<SessionId>, body: Body) -> Reply {
+    let key = caller.host_of(id)?;
+    let update = read_json(body).await?;
+    let listing = app.store.update(key, update, now()).await.map_err(Refusal::for_host)?;
+    Ok(json(StatusCode::OK, &*listing))
+}
+
+pub(super) async fn remove(app: State, caller: Caller, Id(id): Id<SessionId>) -> Reply {
+    let key = match caller {
+        Caller::Publisher(tenant) => SessionKey { tenant: tenant.id, id },
+        Caller::Host(_) => caller.host_of(id)?,
+        _ => return Err(Refusal::needs("the session's lease or a publisher key")),
+    };
+    let session = app.store.remove(key, now()).await?;
+    app.link.send(&Command::RevokePresence(session.host.presence.id));
+    Ok(StatusCode::NO_CONTENT.into_response())
+}

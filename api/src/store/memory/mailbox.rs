@@ -1,0 +1,56 @@
+//! One host's numbered events. Reading removes nothing, so a reader can resume. The queue is bounded
+//! because it holds only one `Listed` and the offers of pending attempts, which are capped.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use muster_shared::{Timestamp, http::HostEvent};
+use tokio::sync::{Notify, futures::OwnedNotified};
+
+use super::Result;
+use crate::store::StoreError;
+
+#[derive(Default)]
+pub(super) struct Mailbox {
+    events: BTreeMap<u64, HostEvent>,
+    newest: u64,
+    readers: Arc<Notify>,
+}
+
+impl Mailbox {
+    /// Queues an event and returns its number.
+    pub(super) fn push(&mut self, event: HostEvent) -> u64 {
+        self.newest += 1;
+        self.events.insert(self.newest, event);
+        self.readers.notify_waiters();
+        self.newest
+    }
+
+    pub(super) fn withdraw(&mut self, number: u64) {
+        self.events.remove(&number);
+    }
+
+    pub(super) fn read(&self, after: u64, now: Timestamp) -> Result<Vec<(u64, HostEvent)>> {
+        if after > self.newest {
+            return Err(StoreError::EventAhead(self.newest));
+        }
+        Ok(self.unread(after, now).map(|(&number, event)| (number, event.clone())).collect())
+    }
+
+    /// What to wait for if there is nothing to read. It sees every push after this call, polled or not.
+    pub(super) fn arrival(&self, after: u64, now: Timestamp) -> Option<OwnedNotified> {
+        self.unread(after, now).next().is_none().then(|| self.readers.clone().notified_owned())
+    }
+
+    fn unread(&self, after: u64, now: Timestamp) -> impl Iterator<Item = (&u64, &HostEvent)> {
+        self.events.range(after.saturating_add(1)..).filter(move |(_, event)| match event {
+            HostEvent::Attempt(offer) => now < offer.meeting.expires_at_ms,
+            _ => true,
+        })
+    }
+}
+
+impl Drop for Mailbox {
+    fn drop(&mut self) {
+        self.readers.notify_waiters();
+    }
+}
