@@ -10,11 +10,25 @@ use crate::output::Output;
 
 /// Prints the `failed` event, and returns the error that ends the command.
 pub(super) fn report(output: Output, outcome: Outcome, cause: impl Display) -> anyhow::Error {
-    let error = anyhow!("{cause}; {}", remedy(outcome));
+    let error = anyhow!(with_remedy(outcome, cause.to_string()));
     if output.json {
         output.event(json!({"event": "failed", "outcome": outcome, "message": error.to_string()}), "");
     }
     error
+}
+
+/// A cause from the service or the SDK may bring its own remedy, after a semicolon. It then lacks only the
+/// names that this program gives to the settings.
+fn with_remedy(outcome: Outcome, cause: String) -> String {
+    if !cause.contains("; ") {
+        return format!("{cause}; {}", remedy(outcome));
+    }
+    match outcome {
+        Outcome::Incompatible => format!("{cause} (see --game-version)"),
+        Outcome::Unauthorized => format!("{cause} (see MUSTER_KEY and MUSTER_TENANT)"),
+        Outcome::Unavailable => format!("{cause} (see MUSTER_API)"),
+        _ => cause,
+    }
 }
 
 fn remedy(outcome: Outcome) -> &'static str {

@@ -37,7 +37,12 @@ impl Source {
     pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         let start = |error: &toml::de::Error| error.span().map(|span| span.start);
         let document = Deserializer::parse(&self.text).map_err(|error| {
-            anyhow!("{}: {}; correct the TOML syntax", self.place(start(&error)), error.message())
+            anyhow!(
+                "{}: {}; {}",
+                self.place(start(&error)),
+                error.message(),
+                self.syntax_remedy(start(&error))
+            )
         })?;
         serde_path_to_error::deserialize(document).map_err(|error| {
             let (key, error) = (error.path().to_string(), error.into_inner());
@@ -48,6 +53,23 @@ impl Source {
     /// An error about `key`, such as `api.listen` or `tenant[1].name`, with its line if the file sets it.
     pub(super) fn blame(&self, key: &str, problem: impl Display) -> Error {
         anyhow!("{}: {key}: {problem}", self.place(self.offset_of(key)))
+    }
+
+    /// Names what a word processor or a web page put in the line, which is hard to see.
+    fn syntax_remedy(&self, offset: Option<usize>) -> String {
+        let line = offset.and_then(|offset| self.text.lines().nth(self.line_of(offset) - 1));
+        let is_lookalike =
+            |c: &char| !c.is_ascii() && (c.is_whitespace() || "‘’“”\u{200b}\u{feff}".contains(*c));
+        match line.unwrap_or_default().chars().find(is_lookalike) {
+            Some(c) => {
+                format!("the line holds U+{:04X}; retype it with plain spaces and quotes", u32::from(c))
+            }
+            None => "correct the TOML syntax".into(),
+        }
+    }
+
+    fn line_of(&self, offset: usize) -> usize {
+        1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
     }
 
     fn offset_of(&self, key: &str) -> Option<usize> {
@@ -61,9 +83,8 @@ impl Source {
     }
 
     fn place(&self, offset: Option<usize>) -> String {
-        let line = |offset| 1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
         let path = self.path.display();
-        offset.map_or_else(|| path.to_string(), |offset| format!("{path}:{}", line(offset)))
+        offset.map_or_else(|| path.to_string(), |offset| format!("{path}:{}", self.line_of(offset)))
     }
 }
 
@@ -73,7 +94,7 @@ pub(super) fn decode(bytes: Vec<u8>) -> Option<String> {
     Some(text.trim_start_matches('\u{feff}').to_owned())
 }
 
-/// Adds a remedy to serde's account of a value.
+/// Adds a remedy to serde's account of a value, unless it has one after a semicolon.
 fn explain(key: &str, message: &str) -> String {
     if key.contains("publisher_keys") {
         "expected a list of SHA-256 hashes; write publisher_keys = [\"HASH\"], never the key itself".into()
@@ -81,6 +102,10 @@ fn explain(key: &str, message: &str) -> String {
         format!("{}; correct its spelling or its table, or remove it", message.replacen("field", "key", 1))
     } else if message.ends_with("expected a sequence") {
         format!("{message}; put the value in square brackets")
+    } else if message.contains("; ") {
+        message.into()
+    } else if message.starts_with("invalid type: string") {
+        format!("{message}; write numbers, true and false without quotes")
     } else if message.contains("socket address") {
         format!("{message}; write \"IP:PORT\", such as \"127.0.0.1:7350\" or \"[::1]:7350\"")
     } else {

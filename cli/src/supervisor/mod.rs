@@ -69,6 +69,11 @@ impl Supervisor {
         let [http, operator] = ready.listen[..] else { bail!("the api gave no addresses") };
         self.api.flags = ApiFlags { http: Some(http), operator: Some(operator), ..api }.to_args();
 
+        if udp.ip().is_loopback() && !http.ip().is_loopback() {
+            tracing::warn!(
+                "other machines reach the API but not the mediator at {udp}; set --udp and --advertise"
+            );
+        }
         timeout(LINK, until_ready(address::reachable(http)))
             .await
             .context("the api did not reach the mediator; see the log above, and check control_socket")?;

@@ -62,10 +62,13 @@ fn a_file_means_the_same_however_it_was_saved() {
 #[test]
 fn a_mistake_is_named_with_its_line_its_key_and_a_remedy() {
     let dir = folder();
-    let cases: [(&str, &str, &[&str]); 11] = [
+    let cases: [(&str, &str, &[&str]); 14] = [
         ("lease_seconds", "lease_secs", &["muster.toml:4: api.lease_secs", "`lease_seconds`", "spelling"]),
         ("= 7", "= 0", &["muster.toml:4: api.lease_seconds", "use 1 to"]),
-        ("= 7", "= \"7\"", &["muster.toml:4: api.lease_seconds", "expected"]),
+        ("= 7", "= \"7\"", &["muster.toml:4: api.lease_seconds", "without quotes"]),
+        (" = 7", "\u{a0}= 7", &["muster.toml:4:", "U+00A0"]),
+        ("\"chess/dev\"", "“chess/dev”", &["muster.toml:10:", "U+201C"]),
+        ("workers = 3", "listen = \"[::1]:1\"", &["muster.toml:7: mediator.listen", "square brackets"]),
         ("lease_seconds = 7", "listen = \"7350\"", &["muster.toml:4: api.listen", "IP:PORT"]),
         ("lease_seconds = 7", "listen = \"0.0.0.0:80\"", &["muster.toml:4: api.listen", "insecure_http"]),
         ("workers = 3", "workers = 9999", &["muster.toml:7: mediator.workers"]),
