@@ -32,3 +32,45 @@ pub(crate) trait Driver {
     /// The oldest unread datagram. This makes no system call.
     fn next_datagram(&mut self) -> Option<Received<'_>>;
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        net::{SocketAddr, UdpSocket},
+        sync::Arc,
+    };
+
+    use super::*;
+
+    fn loopback() -> Arc<[Socket]> {
+        bind_group(([127, 0, 0, 1], 0).into(), 1).unwrap().into()
+    }
+
+    /// Sends a full queue in which all but every eighth datagram go to port 0, which the kernel refuses.
+    fn assert_refusals_hold_up_nothing(mut driver: impl Driver, local: SocketAddr) {
+        let peer = UdpSocket::bind("127.0.0.1:0").unwrap();
+        peer.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
+        let mut sends = SendQueue::new();
+        for number in 0..=u8::MAX {
+            let port = if number % 8 == 0 { peer.local_addr().unwrap().port() } else { 0 };
+            sends.push(Link { peer: SocketAddr::new(local.ip(), port), local }, &[number]);
+        }
+        assert_eq!(driver.exchange(&sends, Some(Duration::ZERO)).unwrap(), 224);
+        for number in (0..=u8::MAX).step_by(8) {
+            let mut byte = [0];
+            assert_eq!((peer.recv_from(&mut byte).unwrap(), byte), ((1, local), [number]));
+        }
+    }
+
+    #[test]
+    fn refused_sends_are_counted_and_the_rest_leave_in_order() {
+        let (sockets, waker) = (loopback(), Arc::new(Waker::new().unwrap()));
+        let local = sockets[0].address();
+        assert_refusals_hold_up_nothing(Mmsg::new(sockets.clone(), waker.clone(), 1), local);
+        match Uring::new(sockets, &waker, 1) {
+            Ok(driver) => assert_refusals_hold_up_nothing(driver, local),
+            Err(error) if std::env::var_os("CI").is_none() => eprintln!("NOT TESTED: io_uring: {error}"),
+            Err(error) => panic!("io_uring is not usable: {error}"),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Running workers allocate nothing for a datagram.
+
+use std::{
+    alloc::{GlobalAlloc, Layout, System},
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+};
+
+use nix::sys::socket::{setsockopt, sockopt::UdpGsoSegment};
+
+use super::{
+    service::{Peer, assert_meet},
+    *,
+};
+
+static COUNTING: AtomicBool = AtomicBool::new(false);
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+
+#[global_allocator]
+static ALLOCATOR: CountsWorkers = CountsWorkers;
+
+struct CountsWorkers;
+
+#[expect(unsafe_code, reason = "an allocator cannot be written without it")]
+// SAFETY: every call is passed on to the system's allocator unchanged.
+unsafe impl GlobalAlloc for CountsWorkers {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if COUNTING.load(SeqCst) {
+            let mut thread_name = [0_u8; 16];
+            // SAFETY: a thread's name has at most 16 bytes.
+            unsafe { libc::prctl(libc::PR_GET_NAME, thread_name.as_mut_ptr()) };
+            ALLOCATIONS.fetch_add(thread_name.starts_with(b"worker-").into(), SeqCst);
+        }
+        // SAFETY: the caller's promises are the same.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promises are the same.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+fn allocations_during(work: impl FnOnce()) -> usize {
+    COUNTING.store(true, SeqCst);
+    work();
+    COUNTING.store(false, SeqCst);
+    ALLOCATIONS.swap(0, SeqCst)
+}
+
+/// Reports, forgeries, junk, and a batch whose second datagram is mis-steered.
+fn keep_busy(host: &mut Peer) {
+    for _ in 0..100 {
+        let mut forged = host.holder.seal();
+        forged[40] ^= 1;
+        let mut stray = forged.clone();
+        stray[4] += 1;
+        setsockopt(&host.socket, UdpGsoSegment, &(forged.len() as i32)).unwrap();
+        host.socket.send(&[forged, stray, b"junk".to_vec()].concat()).unwrap();
+        host.send();
+        host.assert_present();
+    }
+}
+
+#[test]
+fn workers_allocate_nothing_per_datagram() {
+    let _alone = WORKERS.write().unwrap_or_else(PoisonError::into_inner);
+    for config in setups() {
+        let mut service = Service::start(&config);
+        let mut sessions = Vec::new();
+        let for_commands = allocations_during(|| {
+            for shard in 0..3 {
+                let (presence, host) = service.present_host(shard);
+                sessions.push((host, service.open_attempt(&presence, [service.address(); 2])));
+            }
+            service.api.metric("attempts", None);
+        });
+        assert!(for_commands > 0, "the counter does not see the workers");
+        let for_datagrams = allocations_during(|| {
+            for (host, peers) in &mut sessions {
+                assert_meet(peers);
+                keep_busy(host);
+            }
+            service.await_total("drops_total", Some("unknown_capability"), 300);
+        });
+        assert_eq!(for_datagrams, 0);
+    }
+}
