@@ -1,0 +1,10 @@
+//! The API over real HTTP, against a stand-in mediator on a real Unix socket.
+
+mod bad_input;
+mod credentials;
+mod events;
+mod fake_mediator;
+mod joins;
+mod lifecycle;
+mod listings;
+mod service;
