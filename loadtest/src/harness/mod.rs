@@ -46,7 +46,8 @@ pub(crate) fn run<T>(
     let runtime = runtime(cores.generator_count())?;
     // Signals are caught before there is a service to leave behind.
     let stop = runtime.block_on(async { Stop::listen() })?;
-    let target = cores.on_service_cores(|| options.open())?;
+    let target =
+        cores.on_service_cores(|| options.open()).map_err(|error| runtime.block_on(stop.explain(error)))?;
     let id = format!("{:016x}", rand::random::<u64>());
     let harness = Harness { target, tally: Tally::default(), stop, id, open_files, cores };
     let result = runtime.block_on(scenario(&harness));

@@ -1,12 +1,16 @@
 //! Turns Ctrl-C, SIGTERM and a closed terminal into an error, so that everything is cleaned up on the way out.
 
-use std::{fmt, io};
+use std::{fmt, io, time::Duration};
 
 use anyhow::Result;
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::watch,
+    time::timeout,
 };
+
+/// How long a signal that has come may take to be noticed.
+const NOTICE: Duration = Duration::from_millis(50);
 
 #[derive(Debug)]
 pub(crate) struct Interrupted;
@@ -32,6 +36,12 @@ impl Stop {
             });
         }
         Ok(Self(receiver))
+    }
+
+    /// A terminal's Ctrl-C also reaches a service that is starting, and is then the real cause of `error`.
+    pub(super) async fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        let asked = timeout(NOTICE, self.unless_asked::<()>(std::future::pending())).await;
+        asked.ok().and_then(Result::err).unwrap_or(error)
     }
 
     /// Does `work`, or gives it up with [`Interrupted`].
