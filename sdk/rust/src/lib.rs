@@ -9,7 +9,7 @@
 //! use std::time::Duration;
 //! use muster_sdk::{Client, Credential, Event, JoinOptions};
 //!
-//! let client = Client::new("http://127.0.0.1:7700", Credential::Guest { tenant: "demo/dev".into() })?;
+//! let client = Client::new("http://127.0.0.1:7350", Credential::Guest { tenant: "demo/dev".into() })?;
 //! let game = client.join(JoinOptions::code("7KQ2M9XD"))?;
 //! while let Some(event) = game.wait_event(Duration::from_secs(30)) {
 //!     match event {
