@@ -1,0 +1,11 @@
+//! Joins between three real parties: `muster up`, a host and a client, over loopback sockets.
+
+mod admission;
+mod capabilities;
+mod drivers;
+mod enet;
+mod junk;
+mod listings;
+mod raw;
+mod recovery;
+mod rig;

@@ -1,0 +1,161 @@
+//! The service, and peers that use the SDK as a game would.
+
+use std::{
+    net::SocketAddr,
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+use muster_load::service::{DEADLINE, Options, Service};
+use muster_sdk::{
+    Applicant, Browse, Client, Credential, Decision, Event, HostOptions, JoinOptions, Listing, Managed,
+    Outcome, PeerId, RelayPolicy, SessionId, Token,
+};
+
+/// A second tenant, which [`with_other_tenant`] adds.
+pub(crate) const OTHER_TENANT: &str = "other/dev";
+
+pub(crate) fn options() -> Options {
+    with_workers(2)
+}
+
+pub(crate) fn with_workers(workers: usize) -> Options {
+    Options::new(env!("CARGO_BIN_EXE_muster")).workers(workers)
+}
+
+pub(crate) fn service() -> Service {
+    options().start().unwrap()
+}
+
+pub(crate) fn with_other_tenant() -> Service {
+    let add = |text| format!("{text}\n[[tenant]]\nname = \"{OTHER_TENANT}\"\nguests = true\n");
+    options().edit(add).start().unwrap()
+}
+
+pub(crate) fn key(service: &Service) -> Credential {
+    Credential::Token(Token::new(&service.key))
+}
+
+pub(crate) fn publisher(service: &Service) -> Client {
+    Client::new(&service.api, key(service)).unwrap()
+}
+
+pub(crate) fn guest(service: &Service) -> Client {
+    guest_of(service, &service.tenant)
+}
+
+pub(crate) fn guest_of(service: &Service, tenant: &str) -> Client {
+    Client::new(&service.api, Credential::Guest { tenant: tenant.into() }).unwrap()
+}
+
+pub(crate) fn listings(client: &Client) -> Vec<Listing> {
+    client.browse(&Browse::default()).unwrap().sessions
+}
+
+/// Polls until `check` gives something.
+#[track_caller]
+pub(crate) fn until<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + DEADLINE;
+    while Instant::now() < deadline {
+        match check() {
+            Some(found) => return found,
+            None => sleep(Duration::from_millis(5)),
+        }
+    }
+    panic!("gave up waiting until {what}");
+}
+
+#[track_caller]
+pub(crate) fn eventually(what: &str, mut check: impl FnMut() -> bool) {
+    until(what, || check().then_some(()));
+}
+
+/// Skips to the first event that `pick` takes.
+#[track_caller]
+pub(crate) fn event<T>(game: &Managed, mut pick: impl FnMut(&Event) -> Option<T>) -> T {
+    let mut skipped = Vec::new();
+    while let Some(event) = game.wait_event(DEADLINE) {
+        match pick(&event) {
+            Some(found) => return found,
+            None => skipped.push(event),
+        }
+    }
+    panic!("the event did not come, only {skipped:?}");
+}
+
+/// How the next join ends, at the host or the client.
+#[track_caller]
+pub(crate) fn joined(game: &Managed) -> Result<PeerId, Outcome> {
+    event(game, |event| match event {
+        Event::Connected { peer, .. } => Some(Ok(*peer)),
+        Event::JoinFailed { outcome, .. } => Some(Err(*outcome)),
+        Event::Failed(error) => Some(Err(error.outcome())),
+        _ => None,
+    })
+}
+
+#[track_caller]
+pub(crate) fn datagram(game: &Managed) -> (PeerId, Vec<u8>) {
+    event(game, |event| match event {
+        Event::Datagram { peer, bytes } => Some((*peer, bytes.clone())),
+        _ => None,
+    })
+}
+
+/// A managed host whose match is listed, and whose players come by direct paths only.
+pub(crate) struct Host {
+    pub(crate) game: Managed,
+    pub(crate) session: SessionId,
+    pub(crate) code: String,
+}
+
+impl Host {
+    pub(crate) fn open(client: &Client) -> Self {
+        Self::new(client, HostOptions::new("match"), |_| Decision::Admit)
+    }
+
+    pub(crate) fn new(
+        client: &Client,
+        mut options: HostOptions,
+        admit: impl FnMut(&Applicant) -> Decision + Send + 'static,
+    ) -> Self {
+        options.relay = Some(RelayPolicy::Never);
+        Self::once_listed(client.host(options, admit).unwrap())
+    }
+
+    pub(crate) fn once_listed(game: Managed) -> Self {
+        let (session, code) = event(&game, |event| match event {
+            Event::Listed { session, code } => Some((*session, code.clone())),
+            Event::Failed(error) => panic!("cannot host: {error}"),
+            _ => None,
+        });
+        Self { game, session, code }
+    }
+
+    pub(crate) fn join(&self, client: &Client) -> Result<Player, Outcome> {
+        Player::join(client, JoinOptions::code(&self.code))
+    }
+}
+
+/// A managed client that has been admitted.
+pub(crate) struct Player {
+    pub(crate) game: Managed,
+    pub(crate) host: PeerId,
+}
+
+impl Player {
+    pub(crate) fn join(client: &Client, options: JoinOptions) -> Result<Self, Outcome> {
+        let game = client.join(options).unwrap();
+        Ok(Self { host: joined(&game)?, game })
+    }
+
+    /// Sends `bytes` to the host and back, and returns the address that the host sees.
+    #[track_caller]
+    pub(crate) fn exchange(&self, host: &Host, bytes: &[u8]) -> SocketAddr {
+        self.game.send(self.host, bytes).unwrap();
+        let (peer, received) = datagram(&host.game);
+        host.game.send(peer, &received).unwrap();
+        assert_eq!(datagram(&self.game).1, bytes);
+        host.game.stats(peer).unwrap().address.unwrap()
+    }
+}
