@@ -1,7 +1,7 @@
 //! When a listing can be seen, by whom, and what it gives away.
 
 use muster_load::service::Service;
-use muster_sdk::{Event, JoinOptions, Outcome};
+use muster_sdk::{Applicant, Decision, Event, HostOptions, JoinOptions, Outcome};
 
 use crate::{
     raw,
@@ -89,4 +89,33 @@ fn a_dropped_host_removes_its_listing_and_tells_its_players() {
         _ => None,
     });
     assert_eq!(outcome, Outcome::Closed);
+}
+
+#[test]
+fn a_host_that_stops_hearing_the_mediator_is_told_and_told_again_when_it_is_back() {
+    let service = rig::options().set("[api]", "presence_seconds = 2").start().unwrap();
+    let socket = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+    socket.set_nonblocking(true).unwrap();
+    let options = HostOptions::new("match");
+    let admit = |_: &Applicant| Decision::Admit;
+    let mut host = rig::publisher(&service).host_shared(socket.local_addr().unwrap(), options, admit);
+    let mut next_event = |hearing: bool| {
+        rig::until("the host has an event", || {
+            let mut buffer = [0; 1500];
+            while let Ok((length, from)) = socket.recv_from(&mut buffer) {
+                if hearing {
+                    host.receive(from, &buffer[..length]);
+                }
+            }
+            while let Some(transmit) = host.poll_transmit() {
+                socket.send_to(&transmit.bytes, transmit.to).unwrap();
+            }
+            host.poll_event()
+        })
+    };
+
+    let listed = next_event(true);
+    assert!(matches!(listed, Event::Listed { .. }), "{listed:?}");
+    assert_eq!(next_event(false), Event::Delisted(Outcome::MediatorUnreachable.into()));
+    assert_eq!(next_event(true), listed);
 }

@@ -17,6 +17,16 @@ use crate::{
 /// The host's admission callback.
 pub(crate) type Admit = Box<dyn FnMut(&Applicant) -> crate::Decision + Send>;
 
+/// What the game was last told of its listing.
+enum Listing {
+    /// Losing the presence now is a failure.
+    NeverListed,
+    Listed(Event),
+    /// If only the mediator's answers were lost, the API has no reason to say `Listed` again.
+    Unconfirmed(Event),
+    Lapsed,
+}
+
 pub(crate) struct Session {
     pub(crate) node: Node,
     pub(crate) upkeep: Upkeep,
@@ -25,8 +35,7 @@ pub(crate) struct Session {
     role: Role,
     bound: SocketAddr,
     players: u16,
-    /// Until the match has been listed once, losing the presence is a failure.
-    was_listed: bool,
+    listing: Listing,
 }
 
 impl Session {
@@ -39,7 +48,7 @@ impl Session {
             role,
             bound,
             players: 0,
-            was_listed: false,
+            listing: Listing::NeverListed,
         }
     }
 
@@ -62,11 +71,11 @@ impl Session {
                 self.node.join(at, *meeting);
             }
             News::Offer(offer) => self.node.offer(at, *offer),
-            News::Listed { session, code } => {
-                self.was_listed = true;
-                self.events.push_back(Event::Listed { session, code });
+            News::Listed { session, code } => self.list(Event::Listed { session, code }),
+            News::Delisted(error) => {
+                self.listing = Listing::Lapsed;
+                self.events.push_back(Event::Delisted(error));
             }
-            News::Delisted(error) => self.events.push_back(Event::Delisted(error)),
             News::UpdateRefused(error) => self.events.push_back(Event::UpdateRefused(error)),
             News::Failed(error) => self.fail(at, error),
         }
@@ -86,14 +95,33 @@ impl Session {
                         let _ = reports.send((attempt, report));
                     }
                 }
-                Output::PresenceLost if !self.was_listed => {
-                    self.fail(now, Outcome::MediatorUnreachable.into())
-                }
-                Output::PresenceLost => {
-                    self.events.push_back(Event::Delisted(Outcome::MediatorUnreachable.into()))
+                Output::PresenceLost => self.lose_presence(now),
+                Output::PresenceRestored => {
+                    if let Listing::Unconfirmed(listed) = &self.listing {
+                        self.list(listed.clone());
+                    }
                 }
                 Output::Event(event) => self.pass_on(event),
             }
+        }
+    }
+
+    fn list(&mut self, listed: Event) {
+        if !matches!(self.listing, Listing::Listed(_)) {
+            self.events.push_back(listed.clone());
+        }
+        self.listing = Listing::Listed(listed);
+    }
+
+    fn lose_presence(&mut self, now: Instant) {
+        let error = Error::from(Outcome::MediatorUnreachable);
+        match &self.listing {
+            Listing::NeverListed => self.fail(now, error),
+            Listing::Listed(listed) => {
+                self.listing = Listing::Unconfirmed(listed.clone());
+                self.events.push_back(Event::Delisted(error));
+            }
+            Listing::Unconfirmed(_) | Listing::Lapsed => {}
         }
     }
 

@@ -55,6 +55,8 @@ pub enum Output {
     Ask(Applicant),
     /// Send this to the API.
     Report(AttemptId, OutcomeReport),
+    /// The mediator confirms the host's presence again, after [`Output::PresenceLost`].
+    PresenceRestored,
     /// The mediator has stopped confirming the host's presence, or never did. The node keeps trying.
     PresenceLost,
 }

@@ -66,7 +66,9 @@ impl Presence {
             NoticeBody::Present { .. } if notice.sequence > self.confirmed => {
                 self.confirmed = self.petition.sequence();
                 self.next_report = context.now + self.interval;
-                self.lost_at = Some(context.now + self.interval * 3);
+                if self.lost_at.replace(context.now + self.interval * 3).is_none() {
+                    context.outputs.push_back(Output::PresenceRestored);
+                }
             }
             _ => {}
         }
