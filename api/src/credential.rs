@@ -36,6 +36,8 @@ impl Player {
 pub(crate) struct PlayerClaims {
     pub(crate) tenant: TenantId,
     pub(crate) player: Player,
+    /// No backend vouched for this guest, so the token works only while the tenant admits guests.
+    pub(crate) walk_in: bool,
     pub(crate) expires_at: Timestamp,
 }
 

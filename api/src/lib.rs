@@ -6,6 +6,7 @@
 mod app;
 mod code;
 mod config;
+mod connection;
 mod credential;
 mod cursor;
 mod http;

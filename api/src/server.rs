@@ -9,7 +9,10 @@ use tokio::{
     task::JoinSet,
 };
 
-use crate::{Config, ConfigError, Secrets, TenantConfig, app::App, link, routes, tenants::Tenants, upkeep};
+use crate::{
+    Config, ConfigError, Secrets, TenantConfig, app::App, connection::Connections, link, routes,
+    tenants::Tenants, upkeep,
+};
 
 /// How long requests in flight get to finish. One that is still being sent does not hold up the stop.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
@@ -104,8 +107,8 @@ fn bind(key: &'static str, address: SocketAddr) -> Result<(TcpListener, SocketAd
 }
 
 async fn serve(listener: TcpListener, routes: Router<Arc<App>>, app: Arc<App>) -> io::Result<()> {
-    let listener = listener.tap_io(|stream| {
-        if let Err(error) = stream.set_nodelay(true) {
+    let listener = Connections(listener).tap_io(|connection| {
+        if let Err(error) = connection.stream.set_nodelay(true) {
             tracing::debug!(%error, "cannot set TCP_NODELAY");
         }
     });

@@ -30,7 +30,9 @@ impl Caller {
     pub(crate) async fn authenticate(app: &App, credential: &str) -> Result<Self, Refusal> {
         let caller = if let Some(claims) = app.issuer.verify::<PlayerClaims>(credential) {
             let tenant = app.tenants.get(claims.tenant).filter(|_| now() < claims.expires_at);
-            tenant.map(|tenant| Self::Player(tenant, claims.player))
+            tenant
+                .filter(|tenant| tenant.guests || !claims.walk_in)
+                .map(|tenant| Self::Player(tenant, claims.player))
         } else if let Some(claims) = app.issuer.verify::<LeaseClaims>(credential) {
             let session = app.store.session(claims.session, now()).await.map_err(Refusal::for_host)?;
             (session.host.epoch == claims.epoch).then_some(Self::Host(claims.session))

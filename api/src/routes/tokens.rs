@@ -21,7 +21,8 @@ use crate::{
 const USER_ID_BYTES: usize = 256;
 
 pub(super) async fn issue(app: State, headers: HeaderMap, body: Body) -> Reply {
-    let (tenant, player) = if headers.contains_key(header::AUTHORIZATION) {
+    let walk_in = !headers.contains_key(header::AUTHORIZATION);
+    let (tenant, player) = if !walk_in {
         let Caller::Publisher(tenant) = Caller::authenticate(&app, bearer(&headers)?).await? else {
             return Err(Refusal::needs("a publisher key, or no credential for a guest"));
         };
@@ -30,7 +31,7 @@ pub(super) async fn issue(app: State, headers: HeaderMap, body: Body) -> Reply {
         (guest_tenant(&app, &read_json(body).await?)?, Player::new_guest())
     };
     let expires_at = now() + Duration::from_secs(app.config.token_seconds);
-    let token = app.issuer.issue(&PlayerClaims { tenant, player, expires_at });
+    let token = app.issuer.issue(&PlayerClaims { tenant, player, walk_in, expires_at });
     let Player { subject, guest } = player;
     Ok(json(StatusCode::OK, &PlayerToken { token, subject, guest, expires_at_ms: expires_at }))
 }

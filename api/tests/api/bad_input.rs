@@ -85,3 +85,24 @@ async fn a_bad_route_method_path_or_query_is_named() {
     }
     s.http.ask_to_join(&s.key, json!({})).await.refused(400, "invalid_request", "exactly one");
 }
+
+#[tokio::test]
+async fn a_request_head_that_cannot_be_read_gets_a_problem_document() {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    let s = Service::start().await;
+    let heads = [
+        ("GET /healthz HTTP/1.1\r\nContent-Length: abc\r\n\r\n".to_owned(), 400, "header"),
+        (format!("GET /?{} HTTP/1.1\r\n\r\n", "q".repeat(70_000)), 414, "URL"),
+        (format!("GET / HTTP/1.1\r\n{}\r\n", "a: b\r\n".repeat(110)), 431, "headers"),
+    ];
+    for (head, status, cause) in heads {
+        let mut stream = tokio::net::TcpStream::connect(s.api.public_address()).await.unwrap();
+        stream.write_all(head.as_bytes()).await.unwrap();
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).await.unwrap();
+        let (head, body) = answer.split_once("\r\n\r\n").unwrap();
+        let problem: muster_shared::http::Problem = serde_json::from_str(body).unwrap();
+        assert!(head.contains("application/problem+json") && problem.detail.contains(cause), "{answer}");
+        assert_eq!(problem.status, status);
+    }
+}

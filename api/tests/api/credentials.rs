@@ -77,3 +77,16 @@ async fn tokens_follow_their_tenants_rules() {
         .await
         .expect(201);
 }
+
+#[tokio::test]
+async fn turning_guests_off_voids_their_tokens_but_not_a_backends() {
+    let before = Service::start().await;
+    let walk_in = before.guest().await;
+    let vouched = before.http.call("POST /v1/tokens", &before.key, json!({})).await.expect(200);
+    let vouched = Token::new(vouched["token"].as_str().unwrap());
+    before.http.bare("GET /v1/sessions", &walk_in).await.expect(200);
+
+    let after = Service::with_tenants(|_, tenants| tenants[0].guests = false).await;
+    after.http.bare("GET /v1/sessions", &walk_in).await.refused(401, "unauthorized", "unknown");
+    after.http.bare("GET /v1/sessions", &vouched).await.expect(200);
+}

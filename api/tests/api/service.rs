@@ -37,10 +37,14 @@ impl Service {
     }
 
     pub(crate) async fn with(adjust: impl FnOnce(&mut Config)) -> Self {
+        Self::with_tenants(|config, _| adjust(config)).await
+    }
+
+    pub(crate) async fn with_tenants(adjust: impl FnOnce(&mut Config, &mut [TenantConfig])) -> Self {
         let any_port = "127.0.0.1:0".parse().unwrap();
         let mut config =
             Config { listen: any_port, operator_listen: any_port, lease_seconds: 600, ..Config::default() };
-        adjust(&mut config);
+
         let ((key, hash), (other_key, other_hash)) = (new_publisher_key(), new_publisher_key());
         let tenant = |name: &str, guests: bool, hash| TenantConfig {
             name: name.into(),
@@ -48,7 +52,8 @@ impl Service {
             players_host: !guests,
             publisher_keys: vec![hash],
         };
-        let tenants = vec![tenant("demo/dev", true, hash), tenant("other/dev", false, other_hash)];
+        let mut tenants = vec![tenant("demo/dev", true, hash), tenant("other/dev", false, other_hash)];
+        adjust(&mut config, &mut tenants);
         let [ticket_seed, token_key, subject_key] = [3, 4, 5].map(|byte| Secret::from_bytes([byte; 32]));
         let secrets = Secrets { ticket_seed, token_key, subject_key, operator_key: Token::new(OPERATOR_KEY) };
         let folder = tempfile::tempdir().unwrap();
