@@ -1,7 +1,7 @@
 //! When a listing can be seen, by whom, and what it gives away.
 
 use muster_load::service::Service;
-use muster_sdk::{Applicant, Decision, Event, HostOptions, JoinOptions, Outcome};
+use muster_sdk::{Applicant, Decision, Event, HostOptions, JoinOptions, Outcome, Update};
 
 use crate::{
     raw,
@@ -94,28 +94,28 @@ fn a_dropped_host_removes_its_listing_and_tells_its_players() {
 #[test]
 fn a_host_that_stops_hearing_the_mediator_is_told_and_told_again_when_it_is_back() {
     let service = rig::options().set("[api]", "presence_seconds = 2").start().unwrap();
-    let socket = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
-    socket.set_nonblocking(true).unwrap();
+    let socket = rig::own_socket();
     let options = HostOptions::new("match");
     let admit = |_: &Applicant| Decision::Admit;
     let mut host = rig::publisher(&service).host_shared(socket.local_addr().unwrap(), options, admit);
-    let mut next_event = |hearing: bool| {
-        rig::until("the host has an event", || {
-            let mut buffer = [0; 1500];
-            while let Ok((length, from)) = socket.recv_from(&mut buffer) {
-                if hearing {
-                    host.receive(from, &buffer[..length]);
-                }
-            }
-            while let Some(transmit) = host.poll_transmit() {
-                socket.send_to(&transmit.bytes, transmit.to).unwrap();
-            }
-            host.poll_event()
-        })
-    };
+    let mut next_event =
+        |hearing| rig::until("there is an event", || rig::frame(&socket, &mut host, hearing));
 
     let listed = next_event(true);
     assert!(matches!(listed, Event::Listed { .. }), "{listed:?}");
     assert_eq!(next_event(false), Event::Delisted(Outcome::MediatorUnreachable.into()));
     assert_eq!(next_event(true), listed);
+}
+
+#[test]
+fn a_refused_change_to_a_listing_has_no_effect_and_holds_back_no_other() {
+    let service = rig::service();
+    let (host, guest) = (Host::open(&rig::publisher(&service)), rig::guest(&service));
+    let (mut bad, mut good) = (Update::default(), Update::default());
+    (bad.capacity, good.name) = (Some(0), Some("renamed".into()));
+    host.game.update(bad);
+    rig::event(&host.game, |event| matches!(event, Event::UpdateRefused(_)).then_some(()));
+    host.game.update(good);
+    rig::eventually("the name is new", || rig::listings(&guest)[0].name == "renamed");
+    assert_eq!(host.join(&guest).map(drop), Ok(()));
 }

@@ -1,9 +1,9 @@
 //! A part of the service dies, or the game stalls, and play goes on.
 
-use std::{thread::sleep, time::Duration};
+use std::{net::UdpSocket, thread::sleep, time::Duration};
 
 use muster_load::service::Service;
-use muster_sdk::{Event, Outcome};
+use muster_sdk::{Decision, Event, HostOptions, JoinOptions, Outcome, SharedSocket};
 use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
@@ -69,4 +69,23 @@ fn a_game_that_stalls_for_longer_than_its_lease_loses_nothing() {
         );
     }
     assert!(rig::joined(&host.game).is_ok_and(|late| late != peer));
+}
+
+#[test]
+fn a_game_on_its_own_socket_may_stall_before_its_first_frame() {
+    let service = rig::service();
+    let host = Host::open(&rig::publisher(&service));
+    let (hosting, joining) = (rig::own_socket(), rig::own_socket());
+    let options = HostOptions::new("late");
+    let late_host =
+        rig::publisher(&service).host_shared(hosting.local_addr().unwrap(), options, |_| Decision::Admit);
+    let late_client =
+        rig::guest(&service).join_shared(joining.local_addr().unwrap(), JoinOptions::code(&host.code));
+    sleep(muster_shared::limits::HANDSHAKE + Duration::from_secs(1));
+
+    let first_event = |socket: &UdpSocket, mut game: SharedSocket| {
+        rig::until("there is an event", || rig::frame(socket, &mut game, true))
+    };
+    assert!(matches!(first_event(&hosting, late_host), Event::Listed { .. }));
+    assert!(matches!(first_event(&joining, late_client), Event::Connected { .. }));
 }

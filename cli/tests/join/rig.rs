@@ -1,7 +1,7 @@
 //! The service, and peers that use the SDK as a game would.
 
 use std::{
-    net::SocketAddr,
+    net::{SocketAddr, UdpSocket},
     thread::sleep,
     time::{Duration, Instant},
 };
@@ -9,7 +9,7 @@ use std::{
 use muster_load::service::{DEADLINE, Options, Service};
 use muster_sdk::{
     Applicant, Browse, Client, Credential, Decision, Event, HostOptions, JoinOptions, Listing, Managed,
-    Outcome, PeerId, RelayPolicy, SessionId, Token,
+    Outcome, PeerId, RelayPolicy, SessionId, SharedSocket, Token,
 };
 
 /// A second tenant, which [`with_other_tenant`] adds.
@@ -158,4 +158,24 @@ impl Player {
         assert_eq!(datagram(&self.game).1, bytes);
         host.game.stats(peer).unwrap().address.unwrap()
     }
+}
+
+pub(crate) fn own_socket() -> UdpSocket {
+    let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+    socket.set_nonblocking(true).unwrap();
+    socket
+}
+
+/// One frame of a game on its own socket. One that is not `hearing` loses all that arrives.
+pub(crate) fn frame(socket: &UdpSocket, game: &mut SharedSocket, hearing: bool) -> Option<Event> {
+    let mut buffer = [0; 1500];
+    while let Ok((length, from)) = socket.recv_from(&mut buffer) {
+        if hearing {
+            game.receive(from, &buffer[..length]);
+        }
+    }
+    while let Some(transmit) = game.poll_transmit() {
+        socket.send_to(&transmit.bytes, transmit.to).unwrap();
+    }
+    game.poll_event()
 }

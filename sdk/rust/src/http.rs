@@ -53,7 +53,7 @@ impl Api {
         let http = builder.build().map_err(|error| unreachable(&error))?;
         Ok(Self {
             http,
-            base: parsed.as_str().trim_end_matches('/').into(),
+            base: parsed.as_str().trim_end_matches('/').trim_end_matches("/v1").into(),
             credential,
             guest_token: Arc::default(),
         })

@@ -5,6 +5,7 @@ use std::{collections::VecDeque, net::SocketAddr, time::Instant};
 use muster_shared::{
     Outcome, Role,
     http::{Mediator, Update},
+    limits::SESSION_PEERS,
 };
 
 use crate::{
@@ -76,6 +77,7 @@ impl Session {
                 self.listing = Listing::Lapsed;
                 self.events.push_back(Event::Delisted(error));
             }
+            News::Updated { capacity } => self.node.set_capacity(capacity),
             News::UpdateRefused(error) => self.events.push_back(Event::UpdateRefused(error)),
             News::Failed(error) => self.fail(at, error),
         }
@@ -143,11 +145,10 @@ impl Session {
     }
 
     pub(crate) fn update(&mut self, update: Update) {
-        update.capacity.into_iter().for_each(|capacity| self.node.set_capacity(capacity));
         self.upkeep.listing.send_modify(|listing| {
             listing.name = update.name.or(listing.name.take());
             listing.capacity = update.capacity.or(listing.capacity);
-            listing.players = update.players.or(listing.players);
+            listing.players = update.players.map(|players| players.min(SESSION_PEERS)).or(listing.players);
             listing.attributes = update.attributes.or(listing.attributes.take());
         });
     }

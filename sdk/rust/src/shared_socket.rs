@@ -87,10 +87,11 @@ impl SharedSocket {
 
     fn catch_up(&mut self) {
         let (now, Started { session, admit, .. }) = (Instant::now(), &mut self.0);
+        // First, so that what the news starts has its deadlines counted from now, however long it waited.
+        session.node.advance(now);
         while let Ok((at, news)) = session.upkeep.news.try_recv() {
             session.hear(at, news);
         }
-        session.node.advance(now);
         session.settle(now);
         while let Some(applicant) = session.asks.pop_front() {
             session.node.decide(now, &applicant, admit(&applicant));

@@ -99,7 +99,7 @@ impl Node {
     /// Takes in what a renewal of the lease said.
     pub fn renewed(&mut self, now: Instant, renewal: &Renewal) {
         let context = self.context.at(now);
-        context.clock.observe(now, renewal.now_ms);
+        context.clock.observe_prompt(now, renewal.now_ms);
         context.gate.trust(&renewal.keys);
         if let Some(presence) = &mut self.presence {
             presence.set_mediator(&renewal.mediator);

@@ -21,16 +21,35 @@ pub(super) struct Presence {
     petition: Petition,
     interval: Duration,
     next_report: Instant,
-    /// When the driver is told that the presence is lost; `None` once it has been.
-    lost_at: Option<Instant>,
+    sent_at: Instant,
+    standing: Standing,
     confirmed: u32,
+}
+
+#[derive(Clone, Copy)]
+enum Standing {
+    /// Counted in tries, not in time, so that a game that stalls does not blame the network.
+    Unconfirmed {
+        tries_left: u32,
+    },
+    FreshUntil(Instant),
+    Lost,
 }
 
 impl Presence {
     pub(super) fn new(now: Instant, registration: &Registration) -> Self {
         let petition = Petition::new(registration.presence.clone(), registration.tenant_id, Role::Host, &[]);
         let interval = Duration::from_millis(registration.presence_interval_ms.clamp(100, 60_000));
-        Self { petition, interval, next_report: now, lost_at: Some(now + HANDSHAKE), confirmed: 0 }
+        Self {
+            petition,
+            interval,
+            next_report: now,
+            sent_at: now,
+            standing: Standing::Unconfirmed {
+                tries_left: HANDSHAKE.div_duration_f32(RETRY.min(interval)) as u32,
+            },
+            confirmed: 0,
+        }
     }
 
     pub(super) fn set_mediator(&mut self, mediator: &Mediator) {
@@ -38,23 +57,36 @@ impl Presence {
     }
 
     pub(super) fn deadline(&self) -> Instant {
-        self.lost_at.map_or(self.next_report, |lost_at| lost_at.min(self.next_report))
+        match self.standing {
+            Standing::FreshUntil(stale_at) => stale_at.min(self.next_report),
+            _ => self.next_report,
+        }
     }
 
     pub(super) fn poll(&mut self, context: &mut Context) {
-        if self.next_report <= context.now {
-            self.next_report = context.now + RETRY.min(self.interval);
+        let due = self.next_report <= context.now;
+        match &mut self.standing {
+            Standing::Unconfirmed { tries_left: 0 } if due => self.lose(context),
+            Standing::Unconfirmed { tries_left } if due => *tries_left -= 1,
+            Standing::FreshUntil(stale_at) if *stale_at <= context.now => self.lose(context),
+            _ => {}
+        }
+        if due {
+            (self.sent_at, self.next_report) = (context.now, context.now + RETRY.min(self.interval));
             self.petition.send_all(&Report::default(), &Request::seal_presence, context);
         }
-        if self.lost_at.take_if(|lost_at| *lost_at <= context.now).is_some() {
-            context.outputs.push_back(Output::PresenceLost);
-        }
+    }
+
+    fn lose(&mut self, context: &mut Context) {
+        self.standing = Standing::Lost;
+        context.outputs.push_back(Output::PresenceLost);
     }
 
     pub(super) fn receive(&mut self, from: SocketAddr, envelope: &Envelope<'_>, context: &mut Context) {
         let Some(notice) = self.petition.open(from, envelope, context) else { return };
         match notice.body {
             NoticeBody::Challenge { .. } => {
+                self.sent_at = context.now;
                 self.petition.send(
                     from,
                     Purpose::Arrive,
@@ -65,8 +97,10 @@ impl Presence {
             }
             NoticeBody::Present { .. } if notice.sequence > self.confirmed => {
                 self.confirmed = self.petition.sequence();
-                self.next_report = context.now + self.interval;
-                if self.lost_at.replace(context.now + self.interval * 3).is_none() {
+                // The answer may have waited in the socket, so it is as old as the report.
+                self.next_report = self.sent_at + self.interval;
+                let fresh = Standing::FreshUntil(self.sent_at + self.interval * 3);
+                if matches!(std::mem::replace(&mut self.standing, fresh), Standing::Lost) {
                     context.outputs.push_back(Output::PresenceRestored);
                 }
             }

@@ -120,33 +120,44 @@ impl Lease<'_> {
     }
 
     async fn publish(&self) -> Infallible {
-        let (mut listing, mut backoff) = (self.line.listing.clone(), Backoff::new());
+        let Registration { id, lease, .. } = self.registration;
+        let (mut listing, mut backoff) = (self.line.listing.subscribe(), Backoff::new());
         let mut published = Update::default();
         loop {
-            let Ok(wanted) =
-                listing.wait_for(|wanted| *wanted != published).await.map(|wanted| wanted.clone())
-            else {
-                return std::future::pending().await;
-            };
-            match self.publish_once(&wanted).await {
-                Ok(()) => (published, backoff) = (wanted, Backoff::new()),
+            let wanted = listing
+                .wait_for(|wanted| *wanted != published)
+                .await
+                .expect("the line holds a sender")
+                .clone();
+            match self.api.update(*id, lease, &wanted).await {
+                Ok(listed) => {
+                    self.line.tell(News::Updated { capacity: listed.capacity });
+                    self.line.accepted.lock().clone_from(&wanted);
+                    (published, backoff) = (wanted, Backoff::new());
+                }
+                Err(error) if matches!(error.outcome(), Outcome::InvalidRequest | Outcome::TooLarge) => {
+                    self.take_back(&wanted);
+                    self.line.tell(News::UpdateRefused(error));
+                    backoff.wait(None).await;
+                }
                 Err(error) => backoff.wait(Some(&error)).await,
             }
         }
     }
 
-    /// A change that the API refuses must not hold back the count of players.
-    async fn publish_once(&self, wanted: &Update) -> Result<(), Error> {
-        let Registration { id, lease, .. } = self.registration;
-        match self.api.update(*id, lease, wanted).await {
-            Err(error) if matches!(error.outcome(), Outcome::InvalidRequest | Outcome::TooLarge) => {
-                self.line.tell(News::UpdateRefused(error));
-                let mut count = Update::default();
-                count.players = wanted.players;
-                self.api.update(*id, lease, &count).await.map(drop)
+    /// Undoes a refused change, so that it cannot hold back later ones. What has changed since stays.
+    fn take_back(&self, refused: &Update) {
+        fn undo<T: PartialEq>(field: &mut T, refused: &T, accepted: T) {
+            if field == refused {
+                *field = accepted;
             }
-            result => result.map(drop),
         }
+        let accepted = self.line.accepted.lock().clone();
+        self.line.listing.send_modify(|wanted| {
+            undo(&mut wanted.name, &refused.name, accepted.name);
+            undo(&mut wanted.capacity, &refused.capacity, accepted.capacity);
+            undo(&mut wanted.attributes, &refused.attributes, accepted.attributes);
+        });
     }
 }
 

@@ -23,8 +23,15 @@ const FAREWELL: Duration = Duration::from_secs(2);
 pub(crate) enum News {
     Registered(Box<Registration>),
     Renewed(Renewal),
-    Listed { session: SessionId, code: String },
+    Listed {
+        session: SessionId,
+        code: String,
+    },
     Delisted(Error),
+    /// The listing's capacity, after a change that the API accepted.
+    Updated {
+        capacity: u16,
+    },
     UpdateRefused(Error),
     Offer(Box<Offer>),
     Granted(Box<Meeting>),
@@ -45,7 +52,9 @@ pub(crate) struct Upkeep {
 pub(crate) struct Line {
     news: flume::Sender<(Instant, News)>,
     reports: flume::Receiver<(AttemptId, OutcomeReport)>,
-    listing: watch::Receiver<Update>,
+    listing: watch::Sender<Update>,
+    /// The last value of `listing` that the API accepted, under any lease.
+    accepted: parking_lot::Mutex<Update>,
     /// Dropped with the task, which is how [`Done`] knows.
     _running: flume::Sender<()>,
 }
@@ -62,11 +71,17 @@ impl Done {
 pub(crate) fn line() -> (Upkeep, Line, Done) {
     let (news_in, news_out) = flume::unbounded();
     let (reports_in, reports_out) = flume::unbounded();
-    let (listing_in, listing_out) = watch::channel(Update::default());
+    let listing = watch::Sender::new(Update::default());
     let (running, done) = flume::bounded(0);
     (
-        Upkeep { news: news_out, reports: Some(reports_in), listing: listing_in },
-        Line { news: news_in, reports: reports_out, listing: listing_out, _running: running },
+        Upkeep { news: news_out, reports: Some(reports_in), listing: listing.clone() },
+        Line {
+            news: news_in,
+            reports: reports_out,
+            listing,
+            accepted: Default::default(),
+            _running: running,
+        },
         Done(done),
     )
 }
