@@ -13,7 +13,7 @@ pub enum StartError {
     Config(#[from] ConfigError),
     /// Another socket holds the UDP port.
     #[error(
-        "UDP address {0} is already in use; stop the mediator or program there, or change mediator.listen"
+        "UDP address {0} is already in use; stop the mediator or program there, or change mediator.listen (--udp)"
     )]
     PortInUse(SocketAddr),
     /// The UDP address cannot be bound for another reason.

@@ -42,6 +42,7 @@ pub(crate) async fn run(args: Args, output: Output) -> Result<()> {
 
     let mut options = HostOptions::new(args.name);
     options.version = args.game_version.unwrap_or_default();
+    let join_flags = join_flags(server, &options.version);
     options.capacity = args.capacity;
     options.relay = args.relay;
     let mut stop = Stop::on_signals()?;
@@ -49,7 +50,7 @@ pub(crate) async fn run(args: Args, output: Output) -> Result<()> {
     let link =
         client.host(options, |_| Decision::Admit).map_err(|e| failure::report(output, e.outcome(), e))?;
 
-    let mut tunnel = Tunnel { link: Arc::new(link), server, seats: HashMap::new(), output };
+    let mut tunnel = Tunnel { link: Arc::new(link), server, join_flags, seats: HashMap::new(), output };
     let result = tokio::select! {
         error = tunnel.serve() => Err(error),
         () = stop.requested() => Ok(()),
@@ -58,9 +59,20 @@ pub(crate) async fn run(args: Args, output: Output) -> Result<()> {
     result
 }
 
+/// What players must give `muster join` beside the code, quoted for a shell.
+fn join_flags(server: SocketAddr, version: &str) -> String {
+    let listen = format!("--listen 127.0.0.1:{}", server.port());
+    if version.is_empty() {
+        listen
+    } else {
+        format!("{listen} --game-version='{}'", version.replace('\'', r"'\''"))
+    }
+}
+
 struct Tunnel {
     link: Arc<Managed>,
     server: SocketAddr,
+    join_flags: String,
     seats: HashMap<PeerId, Seat>,
     output: Output,
 }
@@ -114,7 +126,7 @@ impl Tunnel {
         match event {
             Event::Listed { session, code } => self.output.event(
                 json!({"event": "listed", "session": session, "code": code}),
-                format!("Listed. Players run: muster join {code} --listen 127.0.0.1:{}", self.server.port()),
+                format!("Listed. Players run: muster join {code} {}", self.join_flags),
             ),
             Event::Delisted(error) => self.output.event(
                 json!({"event": "delisted", "outcome": error.outcome()}),

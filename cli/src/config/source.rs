@@ -100,6 +100,8 @@ fn explain(key: &str, message: &str) -> String {
         "expected a list of SHA-256 hashes; write publisher_keys = [\"HASH\"], never the key itself".into()
     } else if message.starts_with("unknown field") {
         format!("{}; correct its spelling or its table, or remove it", message.replacen("field", "key", 1))
+    } else if key == "tenant" && message.ends_with("expected a sequence") {
+        "a file may have several tenants; write [[tenant]], with double brackets".into()
     } else if message.ends_with("expected a sequence") {
         format!("{message}; put the value in square brackets")
     } else if message.contains("; ") {

@@ -174,7 +174,7 @@ impl Driver for Uring {
 }
 
 impl Drop for Uring {
-    /// The kernel takes a closed ring apart later, so what it holds is released now: the port is free at once.
+    /// The kernel takes a closed ring apart later, so what it holds is released now, which frees the port sooner.
     fn drop(&mut self) {
         let submitter = self.ring.submitter();
         let _ = submitter.register_sync_cancel(Some(Timespec::new().sec(1)), CancelBuilder::any());
