@@ -136,6 +136,8 @@ pub struct PeerStats {
     pub address: Option<SocketAddr>,
     /// The smoothed round-trip time.
     pub round_trip: Duration,
+    /// The share of the peer's last few hundred datagrams that did not arrive, from 0 to 1.
+    pub loss: f32,
     /// The largest game datagram that is sent in one piece.
     pub usable_bytes: usize,
 }

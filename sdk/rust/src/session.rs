@@ -10,7 +10,7 @@ use muster_shared::{
 use crate::{
     Applicant, Error, Event,
     interfaces::local_addresses,
-    node::{Node, Output},
+    node::{Node, Output, SocketId},
     upkeep::{News, Upkeep},
 };
 
@@ -22,6 +22,8 @@ pub(crate) struct Session {
     pub(crate) upkeep: Upkeep,
     pub(crate) asks: VecDeque<Applicant>,
     pub(crate) events: VecDeque<Event>,
+    pub(crate) sockets_to_open: Vec<SocketId>,
+    pub(crate) sockets_to_close: Vec<SocketId>,
     role: Role,
     bound: SocketAddr,
     players: u16,
@@ -36,6 +38,8 @@ impl Session {
             upkeep,
             asks: VecDeque::new(),
             events: VecDeque::new(),
+            sockets_to_open: Vec::new(),
+            sockets_to_close: Vec::new(),
             role,
             bound,
             players: 0,
@@ -92,6 +96,8 @@ impl Session {
                 Output::PresenceLost => {
                     self.events.push_back(Event::Delisted(Outcome::MediatorUnreachable.into()))
                 }
+                Output::OpenSocket(socket) => self.sockets_to_open.push(socket),
+                Output::CloseSocket(socket) => self.sockets_to_close.push(socket),
                 Output::Event(event) => self.pass_on(event),
             }
         }

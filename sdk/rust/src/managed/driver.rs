@@ -1,18 +1,20 @@
 //! Runs a session on the SDK's socket and thread.
 
 use std::{
+    collections::HashMap,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
+    sync::{Arc, Weak},
     time::{Duration, Instant},
 };
 
 use muster_shared::limits::PROBED_DATAGRAM_BYTES;
 use parking_lot::Mutex;
-use tokio::{sync::Notify, time::sleep_until};
+use tokio::{runtime, sync::Notify, task::JoinHandle, time::sleep_until};
 
 use super::{Socket, inbox::Inbox};
 use crate::{
     Decision,
+    node::SocketId,
     session::{Admit, Session},
 };
 
@@ -25,26 +27,48 @@ pub(super) struct Driver {
     pub(super) inbox: Inbox,
     /// Wakes [`Driver::attend`] for an earlier deadline or a question to the game.
     alarm: Notify,
+    runtime: runtime::Handle,
+    this: Weak<Self>,
 }
 
 struct State {
     session: Session,
     alarm_at: Instant,
+    extra_sockets: HashMap<SocketId, ExtraSocket>,
+}
+
+/// A socket of the many-socket method, and the task that reads it.
+struct ExtraSocket(Arc<Socket>, JoinHandle<()>);
+
+impl Drop for ExtraSocket {
+    fn drop(&mut self) {
+        self.1.abort();
+    }
 }
 
 impl Driver {
-    pub(super) fn new(socket: Socket, session: Session) -> Self {
-        let state = Mutex::new(State { session, alarm_at: Instant::now() });
-        Self { state, socket, inbox: Inbox::new(), alarm: Notify::new() }
+    pub(super) fn new(socket: Socket, mut session: Session, runtime: runtime::Handle) -> Arc<Self> {
+        if socket.never_fragments {
+            session.node.enable_mtu_probing();
+        }
+        let state = Mutex::new(State { session, alarm_at: Instant::now(), extra_sockets: HashMap::new() });
+        Arc::new_cyclic(|this| Self {
+            state,
+            socket,
+            inbox: Inbox::new(),
+            alarm: Notify::new(),
+            runtime,
+            this: this.clone(),
+        })
     }
 
     /// Acts on the session, then sends and delivers all that came of it. Any thread may call this.
     pub(super) fn act<T>(&self, act: impl FnOnce(&mut Session, Instant) -> T) -> T {
-        let State { session, alarm_at } = &mut *self.state.lock();
+        let State { session, alarm_at, extra_sockets } = &mut *self.state.lock();
         let now = Instant::now();
         let result = act(session, now);
         session.settle(now);
-        std::iter::from_fn(|| session.node.poll_transmit()).for_each(|transmit| self.socket.send(&transmit));
+        self.transmit(session, extra_sockets);
         session.events.drain(..).for_each(|event| self.inbox.push(event));
         let deadline = if session.asks.is_empty() { session.node.next_deadline() } else { Some(now) };
         if let Some(deadline) = deadline.filter(|deadline| deadline < alarm_at) {
@@ -54,16 +78,36 @@ impl Driver {
         result
     }
 
-    pub(super) async fn run(self: Arc<Self>, admit: Admit) {
-        tokio::join!(self.read_socket(), self.read_news(), self.attend(admit));
+    fn transmit(&self, session: &mut Session, extra_sockets: &mut HashMap<SocketId, ExtraSocket>) {
+        extra_sockets.extend(session.sockets_to_open.drain(..).filter_map(|id| Some((id, self.open(id)?))));
+        while let Some(transmit) = session.node.poll_transmit() {
+            match extra_sockets.get(&transmit.socket) {
+                Some(ExtraSocket(socket, _)) => socket.send(&transmit),
+                None if transmit.socket == SocketId::MAIN => self.socket.send(&transmit),
+                None => {}
+            }
+        }
+        session.sockets_to_close.drain(..).for_each(|id| drop(extra_sockets.remove(&id)));
     }
 
-    async fn read_socket(&self) {
+    fn open(&self, id: SocketId) -> Option<ExtraSocket> {
+        let (socket, this) = (Arc::new(self.socket.sibling(&self.runtime)?), self.this.upgrade()?);
+        Some(ExtraSocket(
+            socket.clone(),
+            self.runtime.spawn(async move { this.read_socket(id, &socket).await }),
+        ))
+    }
+
+    pub(super) async fn run(self: Arc<Self>, admit: Admit) {
+        tokio::join!(self.read_socket(SocketId::MAIN, &self.socket), self.read_news(), self.attend(admit));
+    }
+
+    async fn read_socket(&self, id: SocketId, socket: &Socket) {
         // One byte more than the largest, so that a truncated datagram cannot pass for a whole one.
         let mut buffer = vec![0; PROBED_DATAGRAM_BYTES + 1];
         loop {
-            let (length, from) = self.socket.receive(&mut buffer).await;
-            self.act(|session, now| session.node.receive(now, from, &buffer[..length]));
+            let (length, from) = socket.receive(&mut buffer).await;
+            self.act(|session, now| session.node.receive_on(now, id, from, &buffer[..length]));
         }
     }
 
@@ -92,7 +136,7 @@ impl Driver {
     }
 
     fn set_alarm(&self) -> Instant {
-        let State { session, alarm_at } = &mut *self.state.lock();
+        let State { session, alarm_at, .. } = &mut *self.state.lock();
         let now = Instant::now();
         *alarm_at =
             if session.asks.is_empty() { session.node.next_deadline().unwrap_or(now + IDLE) } else { now };

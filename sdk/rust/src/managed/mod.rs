@@ -28,7 +28,7 @@ pub struct Managed {
 impl Managed {
     pub(crate) fn new(socket: Socket, started: Started) -> Self {
         let Started { session, admit, done, client } = started;
-        let driver = Arc::new(Driver::new(socket, session));
+        let driver = Driver::new(socket, session, client.runtime.clone());
         Self { task: client.runtime.spawn(driver.clone().run(admit)), driver, done, _client: client }
     }
 

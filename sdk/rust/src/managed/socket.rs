@@ -17,6 +17,8 @@ const BUFFER_BYTES: usize = 4 << 20;
 pub(crate) struct Socket {
     socket: UdpSocket,
     local: SocketAddr,
+    /// Whether a datagram that is too large for its path is dropped, so that probing for the size tells the truth.
+    pub(super) never_fragments: bool,
 }
 
 impl Socket {
@@ -41,9 +43,15 @@ impl Socket {
         }
         let _ = (socket.set_recv_buffer_size(BUFFER_BYTES), socket.set_send_buffer_size(BUFFER_BYTES));
         socket.set_nonblocking(true)?;
+        let never_fragments = forbid_fragments(&socket, address);
         socket.bind(&address.into())?;
         let socket = UdpSocket::from_std(socket.into())?;
-        Ok(Self { local: socket.local_addr()?, socket })
+        Ok(Self { local: socket.local_addr()?, socket, never_fragments })
+    }
+
+    /// Another socket on the same address.
+    pub(super) fn sibling(&self, runtime: &runtime::Handle) -> Option<Self> {
+        Self::bind(Some(SocketAddr::new(self.local.ip(), 0)), runtime).ok()
     }
 
     pub(crate) fn local_address(&self) -> SocketAddr {
@@ -58,7 +66,13 @@ impl Socket {
             }
             _ => transmit.to,
         };
-        let _ = SockRef::from(&self.socket).send_to(&transmit.bytes, &to.into());
+        let socket = SockRef::from(&self.socket);
+        // An opener that cannot have its low TTL would do the very harm that it is meant to avoid.
+        let Ok(usual) = transmit.ttl.map(|ttl| swap_ttl(&socket, transmit.to, ttl.into())).transpose() else {
+            return;
+        };
+        let _ = socket.send_to(&transmit.bytes, &to.into());
+        let _ = usual.map(|ttl| swap_ttl(&socket, transmit.to, ttl));
     }
 
     /// Errors are passed over: they report an earlier send, as Windows does when a peer has vanished.
@@ -69,4 +83,25 @@ impl Socket {
             }
         }
     }
+}
+
+/// Sets the TTL of datagrams to `to`, and returns what it was.
+fn swap_ttl(socket: &socket2::Socket, to: SocketAddr, ttl: u32) -> io::Result<u32> {
+    if to.is_ipv4() {
+        socket.ttl_v4().and_then(|usual| socket.set_ttl_v4(ttl).map(|()| usual))
+    } else {
+        socket.unicast_hops_v6().and_then(|usual| socket.set_unicast_hops_v6(ttl).map(|()| usual))
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn forbid_fragments(socket: &socket2::Socket, address: SocketAddr) -> bool {
+    use rustix::net::sockopt::{self, Ipv4PathMtuDiscovery, Ipv6PathMtuDiscovery};
+    sockopt::set_ip_mtu_discover(socket, Ipv4PathMtuDiscovery::PROBE).is_ok()
+        && (address.is_ipv4() || sockopt::set_ipv6_mtu_discover(socket, Ipv6PathMtuDiscovery::PROBE).is_ok())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn forbid_fragments(_: &socket2::Socket, _: SocketAddr) -> bool {
+    false
 }

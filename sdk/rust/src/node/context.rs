@@ -9,8 +9,14 @@ use std::{
 use muster_shared::Timestamp;
 use rand::{SeedableRng, rngs::StdRng};
 
-use super::{Mode, Output, Transmit, clock::ServiceClock, gate::Gate};
+use super::{Mode, Output, SocketId, Transmit, clock::ServiceClock, gate::Gate, sounding::Sounding};
 use crate::{Event, Identity};
+
+/// Two links' worth of the many-socket method, which leaves a game room under a limit of 1,024 files.
+const MOST_SOCKETS: usize = 512;
+/// The spacing of random probes over all links, so that a rush of players cannot flood a host's own router.
+const SPRAY_SPACING: Duration = Duration::from_micros(250);
+const SPRAY_BURST: Duration = Duration::from_millis(20);
 
 pub(super) struct Context {
     pub(super) now: Instant,
@@ -20,6 +26,11 @@ pub(super) struct Context {
     pub(super) identity: Identity,
     pub(super) local_addresses: Vec<SocketAddr>,
     pub(super) gate: Gate,
+    pub(super) sounding: Sounding,
+    pub(super) probes_mtu: bool,
+    last_socket: SocketId,
+    open_sockets: usize,
+    sprayed_until: Instant,
     pub(super) transmits: VecDeque<Transmit>,
     pub(super) outputs: VecDeque<Output>,
     /// The earliest time that the link being polled has asked to be polled again.
@@ -36,6 +47,11 @@ impl Context {
             identity,
             local_addresses: Vec::new(),
             gate: Gate::default(),
+            sounding: Sounding::default(),
+            probes_mtu: false,
+            last_socket: SocketId::MAIN,
+            open_sockets: 0,
+            sprayed_until: now,
             transmits: VecDeque::new(),
             outputs: VecDeque::new(),
             wake: None,
@@ -53,7 +69,31 @@ impl Context {
     }
 
     pub(super) fn transmit(&mut self, to: SocketAddr, bytes: Vec<u8>) {
-        self.transmits.push_back(Transmit { to, ttl: None, bytes });
+        self.transmits.push_back(Transmit { socket: SocketId::MAIN, to, ttl: None, bytes });
+    }
+
+    pub(super) fn open_socket(&mut self) -> Option<SocketId> {
+        if self.open_sockets == MOST_SOCKETS {
+            return None;
+        }
+        self.open_sockets += 1;
+        self.last_socket = SocketId(self.last_socket.0.checked_add(1).unwrap_or(1));
+        self.outputs.push_back(Output::OpenSocket(self.last_socket));
+        Some(self.last_socket)
+    }
+
+    pub(super) fn close_socket(&mut self, socket: SocketId) {
+        self.open_sockets -= 1;
+        self.outputs.push_back(Output::CloseSocket(socket));
+    }
+
+    /// Says whether `count` random probes may be sent now, and if so, counts them.
+    pub(super) fn may_spray(&mut self, count: usize) -> bool {
+        let allowed = self.sprayed_until <= self.now + SPRAY_BURST;
+        if allowed {
+            self.sprayed_until = self.sprayed_until.max(self.now) + SPRAY_SPACING * count as u32;
+        }
+        allowed
     }
 
     pub(super) fn emit(&mut self, event: Event) {

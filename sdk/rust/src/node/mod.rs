@@ -10,11 +10,12 @@ mod link;
 mod links;
 mod petition;
 mod presence;
+mod sounding;
 
 use std::{net::SocketAddr, time::Instant};
 
 use muster_shared::{
-    AttemptId, Outcome,
+    AttemptId, Mapping, Outcome,
     http::{Meeting, Offer, OutcomeReport, Registration, Renewal},
     limits::{GAME_DATAGRAM_BYTES, SESSION_PEERS},
     ticket::TicketError,
@@ -33,10 +34,21 @@ pub enum Mode {
     SharedSocket,
 }
 
+/// One of a node's sockets. Only the managed mode has more than the main one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SocketId(u32);
+
+impl SocketId {
+    /// The socket that the node was made for.
+    pub const MAIN: Self = Self(0);
+}
+
 /// A datagram to send.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Transmit {
+    /// The socket to send it from.
+    pub socket: SocketId,
     /// Where to. An IPv4 address is never IPv4-mapped.
     pub to: SocketAddr,
     /// The IP time to live, or hop limit, for this one datagram, if not the usual.
@@ -57,6 +69,10 @@ pub enum Output {
     Report(AttemptId, OutcomeReport),
     /// The mediator has stopped confirming the host's presence, or never did. The node keeps trying.
     PresenceLost,
+    /// Bind one more socket, to the main one's address and a free port, before sending what is waiting.
+    OpenSocket(SocketId),
+    /// Close that socket, after sending what is waiting.
+    CloseSocket(SocketId),
 }
 
 /// How a shown ticket reached the game's transport.
@@ -86,6 +102,16 @@ impl Node {
         self.context.local_addresses = addresses;
     }
 
+    /// Lets the node probe for datagrams above 1,200 bytes. The sockets must be set never to fragment.
+    pub fn enable_mtu_probing(&mut self) {
+        self.context.probes_mtu = true;
+    }
+
+    /// What is known of the NAT that the main socket is behind.
+    pub fn mapping(&self) -> Mapping {
+        self.context.sounding.mapping()
+    }
+
     /// Starts hosting this registration. Peers that are connected under an earlier one stay.
     pub fn host(&mut self, now: Instant, registration: &Registration) {
         let host_key = self.context.identity.public_key();
@@ -99,6 +125,7 @@ impl Node {
         let context = self.context.at(now);
         context.clock.observe(now, renewal.now_ms);
         context.gate.trust(&renewal.keys);
+        context.sounding.set_observers(&renewal.mediator.observers);
         if let Some(presence) = &mut self.presence {
             presence.set_mediator(&renewal.mediator);
             presence.poll(context);
@@ -124,6 +151,7 @@ impl Node {
     pub fn join(&mut self, now: Instant, meeting: Meeting) -> PeerId {
         let context = self.context.at(now);
         context.clock.observe(now, meeting.issued_at_ms);
+        context.sounding.set_observers(&meeting.mediator.observers);
         self.links.insert(context, |peer, context| Link::to_host(peer, meeting, context))
     }
 
@@ -145,21 +173,27 @@ impl Node {
 
     /// Takes in a datagram, and says whether it was Muster's. If not, it is the game's own.
     pub fn receive(&mut self, now: Instant, from: SocketAddr, datagram: &[u8]) -> bool {
+        self.receive_on(now, SocketId::MAIN, from, datagram)
+    }
+
+    /// As [`Node::receive`], for any of the node's sockets.
+    pub fn receive_on(&mut self, now: Instant, socket: SocketId, from: SocketAddr, datagram: &[u8]) -> bool {
         let (context, from) = (self.context.at(now), canonical(from));
         if let Ok((header, sealed)) = DataHeader::parse(datagram) {
             self.links.receive_data(header, sealed, context);
         } else if let Ok(envelope) = Envelope::parse(datagram) {
-            self.receive_sealed(from, &envelope);
+            self.receive_sealed(socket, from, &envelope);
         }
         datagram.starts_with(&muster_shared::wire::MAGIC)
     }
 
-    fn receive_sealed(&mut self, from: SocketAddr, envelope: &Envelope<'_>) {
+    fn receive_sealed(&mut self, socket: SocketId, from: SocketAddr, envelope: &Envelope<'_>) {
         let context = &mut self.context;
         if envelope.kind() == Kind::Signal {
             if let Some(peer) = self.links.by_attempt(envelope.attempt()) {
-                self.links
-                    .update(peer, context, |link, context| link.receive_signal(from, envelope, context));
+                self.links.update(peer, context, |link, context| {
+                    link.receive_signal(socket, from, envelope, context)
+                });
             }
         } else if let Some(peer) = self.links.by_capability(envelope.capability()) {
             self.links.update(peer, context, |link, context| link.receive_notice(from, envelope, context));

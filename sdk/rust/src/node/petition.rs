@@ -3,18 +3,30 @@
 use std::net::SocketAddr;
 
 use muster_shared::{
-    Capability, Role, TenantId,
-    wire::{Cookie, Datagram, Envelope, Notice, NoticeBody, Purpose, Report, Request, canonical},
+    Capability, CapabilityId, Role, TenantId,
+    wire::{Cookie, Envelope, Notice, NoticeBody, Purpose, RelayGrant, Report, Request, canonical},
 };
-use rand::rngs::StdRng;
 
 use super::context::Context;
 
-/// Seals a request as one of the three kinds.
-pub(super) type Seal<'a> = &'a dyn Fn(&Request, &Capability, &mut StdRng) -> Datagram;
+/// What requests are made under, which decides their kind.
+pub(super) enum Warrant {
+    Presence(Capability),
+    Punch(Capability),
+    Grant(Box<RelayGrant>),
+}
+
+impl Warrant {
+    fn capability(&self) -> &Capability {
+        match self {
+            Self::Presence(capability) | Self::Punch(capability) => capability,
+            Self::Grant(grant) => &grant.capability,
+        }
+    }
+}
 
 pub(super) struct Petition {
-    pub(super) capability: Capability,
+    pub(super) warrant: Warrant,
     tenant: TenantId,
     role: Role,
     sequence: u32,
@@ -30,10 +42,15 @@ struct Counter {
 }
 
 impl Petition {
-    pub(super) fn new(capability: Capability, tenant: TenantId, role: Role, mediator: &[SocketAddr]) -> Self {
-        let mut petition = Self { capability, tenant, role, sequence: 0, counters: Vec::new() };
+    pub(super) fn new(warrant: Warrant, tenant: TenantId, role: Role, mediator: &[SocketAddr]) -> Self {
+        let mut petition = Self { warrant, tenant, role, sequence: 0, counters: Vec::new() };
         petition.set_mediator(mediator);
         petition
+    }
+
+    /// A petition to the same mediator, by the same peer, under another warrant.
+    pub(super) fn under(&self, warrant: Warrant) -> Self {
+        Self::new(warrant, self.tenant, self.role, &self.addresses().collect::<Vec<_>>())
     }
 
     pub(super) fn set_mediator(&mut self, addresses: &[SocketAddr]) {
@@ -44,7 +61,11 @@ impl Petition {
         }
     }
 
-    pub(super) fn addresses(&self) -> impl Iterator<Item = SocketAddr> {
+    pub(super) fn id(&self) -> CapabilityId {
+        self.warrant.capability().id
+    }
+
+    pub(super) fn addresses(&self) -> impl Iterator<Item = SocketAddr> + Clone {
         self.counters.iter().map(|counter| counter.address)
     }
 
@@ -53,20 +74,23 @@ impl Petition {
         self.sequence
     }
 
-    pub(super) fn send_all(&mut self, report: &Report, seal: Seal<'_>, context: &mut Context) {
+    pub(super) fn send_all(&mut self, report: &Report, context: &mut Context) {
         for index in 0..self.counters.len() {
-            self.send(self.counters[index].address, Purpose::Arrive, report, seal, context);
+            self.send(self.counters[index].address, Purpose::Arrive, report, context);
         }
     }
 
-    pub(super) fn send(
-        &mut self,
-        to: SocketAddr,
-        purpose: Purpose,
-        report: &Report,
-        seal: Seal<'_>,
-        context: &mut Context,
-    ) {
+    /// Sends one request, and after it asks the observers if the NAT's kind is still open.
+    pub(super) fn send(&mut self, to: SocketAddr, purpose: Purpose, report: &Report, context: &mut Context) {
+        self.transmit(to, purpose, report, context);
+        if to.is_ipv4() {
+            for observer in context.sounding.due(context.now) {
+                self.transmit(observer, Purpose::Observe, &Report::default(), context);
+            }
+        }
+    }
+
+    fn transmit(&mut self, to: SocketAddr, purpose: Purpose, report: &Report, context: &mut Context) {
         self.sequence = self.sequence.saturating_add(1);
         let cookie = self.counters.iter().find(|counter| counter.address == to).map(|counter| counter.cookie);
         let request = Request {
@@ -77,7 +101,11 @@ impl Petition {
             cookie: cookie.unwrap_or_default(),
             report: report.clone(),
         };
-        let datagram = seal(&request, &self.capability, &mut context.rng);
+        let datagram = match &self.warrant {
+            Warrant::Presence(capability) => request.seal_presence(capability, &mut context.rng),
+            Warrant::Punch(capability) => request.seal_punch(capability, &mut context.rng),
+            Warrant::Grant(grant) => request.seal_bind(grant, &mut context.rng),
+        };
         context.transmit(to, datagram.to_vec());
     }
 
@@ -89,18 +117,25 @@ impl Petition {
         envelope: &Envelope<'_>,
         context: &mut Context,
     ) -> Option<Notice> {
-        if envelope.capability() != self.capability.id {
+        let counter = self.counters.iter_mut().find(|counter| counter.address == from);
+        let capability = self.warrant.capability();
+        if envelope.capability() != capability.id
+            || (counter.is_none() && !context.sounding.is_observer(from))
+        {
             return None;
         }
-        let counter = self.counters.iter_mut().find(|counter| counter.address == from)?;
-        let notice = Notice::open(envelope, &self.capability.secret).ok()?;
+        let notice = Notice::open(envelope, &capability.secret).ok()?;
         context.clock.observe(context.now, notice.now);
-        if let NoticeBody::Challenge { cookie, .. } = notice.body {
-            if notice.sequence <= counter.challenged || cookie == counter.cookie {
-                return None;
-            }
-            (counter.cookie, counter.challenged) = (cookie, notice.sequence);
+        let NoticeBody::Challenge { cookie, observed } = notice.body else { return counter.map(|_| notice) };
+        if counter
+            .as_ref()
+            .is_some_and(|counter| notice.sequence <= counter.challenged || cookie == counter.cookie)
+        {
+            return None;
         }
+        context.sounding.observe(from, observed, &context.local_addresses);
+        let counter = counter?;
+        (counter.cookie, counter.challenged) = (cookie, notice.sequence);
         Some(notice)
     }
 }

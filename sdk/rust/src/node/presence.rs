@@ -9,10 +9,14 @@ use muster_shared::{
     Role,
     http::{Mediator, Registration},
     limits::HANDSHAKE,
-    wire::{Envelope, NoticeBody, Purpose, Report, Request},
+    wire::{Envelope, NoticeBody, Purpose, Report},
 };
 
-use super::{Output, context::Context, petition::Petition};
+use super::{
+    Output,
+    context::Context,
+    petition::{Petition, Warrant},
+};
 
 /// Several tries fit in the handshake's deadline, and a fleet of hosts cannot swamp a restarting mediator.
 const RETRY: Duration = Duration::from_millis(400);
@@ -28,7 +32,12 @@ pub(super) struct Presence {
 
 impl Presence {
     pub(super) fn new(now: Instant, registration: &Registration) -> Self {
-        let petition = Petition::new(registration.presence.clone(), registration.tenant_id, Role::Host, &[]);
+        let petition = Petition::new(
+            Warrant::Presence(registration.presence.clone()),
+            registration.tenant_id,
+            Role::Host,
+            &[],
+        );
         let interval = Duration::from_millis(registration.presence_interval_ms.clamp(100, 60_000));
         Self { petition, interval, next_report: now, lost_at: Some(now + HANDSHAKE), confirmed: 0 }
     }
@@ -44,7 +53,7 @@ impl Presence {
     pub(super) fn poll(&mut self, context: &mut Context) {
         if self.next_report <= context.now {
             self.next_report = context.now + RETRY.min(self.interval);
-            self.petition.send_all(&Report::default(), &Request::seal_presence, context);
+            self.petition.send_all(&Report::default(), context);
         }
         if self.lost_at.take_if(|lost_at| *lost_at <= context.now).is_some() {
             context.outputs.push_back(Output::PresenceLost);
@@ -55,13 +64,7 @@ impl Presence {
         let Some(notice) = self.petition.open(from, envelope, context) else { return };
         match notice.body {
             NoticeBody::Challenge { .. } => {
-                self.petition.send(
-                    from,
-                    Purpose::Arrive,
-                    &Report::default(),
-                    &Request::seal_presence,
-                    context,
-                );
+                self.petition.send(from, Purpose::Arrive, &Report::default(), context);
             }
             NoticeBody::Present { .. } if notice.sequence > self.confirmed => {
                 self.confirmed = self.petition.sequence();

@@ -111,16 +111,16 @@ impl Admission {
     }
 
     fn repeat(&mut self, paths: &Paths, courier: &mut Courier, context: &mut Context) {
-        // The welcome waits for this side's own proof of its path, because a ticket shown there needs it.
-        let welcome_via = self.hello_via.filter(|via| paths.is_proven(*via));
+        // The welcome waits for this side's own proof of a direct path, because a ticket shown there needs it.
+        let welcome_via = self.hello_via.filter(|via| *via == Via::Relay || paths.is_proven(*via));
         match (&self.unconfirmed, welcome_via, paths.active()) {
             (Some(Unconfirmed::Welcome(welcome)), Some(via), _) if context.tick(&mut self.resend, RESEND) => {
                 courier.signal(via, (**welcome).clone(), context);
             }
-            (Some(Unconfirmed::Verdict(verdict)), _, Some(route))
+            (Some(Unconfirmed::Verdict(verdict)), _, Some(lane))
                 if context.tick(&mut self.resend, RESEND) =>
             {
-                courier.frame(route, &Frame::Verdict(*verdict), context);
+                courier.frame(lane, &Frame::Verdict(*verdict), context);
             }
             _ => {}
         }

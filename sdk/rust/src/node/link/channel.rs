@@ -15,12 +15,19 @@ pub(super) const OVERHEAD_BYTES: usize = DataHeader::BYTES + 1 + TAG_BYTES;
 /// How many split datagrams may wait for their other half. Halves are sent back to back.
 const WAITING_HALVES: usize = 32;
 
+/// Loss is measured over between one and two times this many datagrams.
+const LOSS_SPAN: u64 = 256;
+
 pub(super) struct Channel {
     noise: StatelessTransportState,
     link: LinkId,
     next_nonce: u64,
     /// Wide, because a move to a faster path overtakes all that is still on the slower one.
     window: ReplayWindow<64>,
+    /// The nonce that the count of losses starts at, and how many datagrams have come since.
+    counted: (u64, u64),
+    /// The same for a later nonce, which takes over when it is old enough.
+    next_counted: (u64, u64),
     next_message: u32,
     halves: VecDeque<Half>,
     plain: Vec<u8>,
@@ -35,7 +42,17 @@ struct Half {
 impl Channel {
     pub(super) fn new(noise: StatelessTransportState, attempt: AttemptId) -> Self {
         let (window, halves, plain) = Default::default();
-        Self { noise, link: attempt.into(), next_nonce: 0, window, next_message: 0, halves, plain }
+        Self {
+            noise,
+            link: attempt.into(),
+            next_nonce: 0,
+            window,
+            counted: (0, 0),
+            next_counted: (0, 0),
+            next_message: 0,
+            halves,
+            plain,
+        }
     }
 
     /// Returns the data datagram, after `headroom` bytes that the caller fills.
@@ -60,7 +77,23 @@ impl Channel {
         let mut plain = vec![0; sealed.len()];
         let length = self.noise.read_message(nonce, sealed, &mut plain).ok()?;
         plain.truncate(length);
-        self.window.accept(nonce).then_some(plain)
+        self.window.accept(nonce).then(|| self.count(nonce))?;
+        Some(plain)
+    }
+
+    fn count(&mut self, nonce: u64) {
+        for (first, received) in [&mut self.counted, &mut self.next_counted] {
+            *received += u64::from(nonce >= *first);
+        }
+        if self.window.next() - self.next_counted.0 >= LOSS_SPAN {
+            self.counted = std::mem::replace(&mut self.next_counted, (self.window.next(), 0));
+        }
+    }
+
+    pub(super) fn loss(&self) -> f32 {
+        let (first, received) = self.counted;
+        let sent = self.window.next() - first;
+        (sent - received) as f32 / sent.max(1) as f32
     }
 
     /// The one or two frames that carry `bytes` on a path that takes `usable_bytes` in one piece.

@@ -6,36 +6,53 @@ use muster_shared::{
     AttemptId, ReplayWindow, Role, Secret,
     http::Meeting,
     limits::DATAGRAM_BYTES,
-    wire::{Envelope, Frame, Signal, SignalBody},
+    wire::{Envelope, Frame, RelayHeader, Signal, SignalBody},
 };
 
-use super::channel::{Channel, OVERHEAD_BYTES};
-use crate::node::context::Context;
+use super::{
+    channel::{Channel, OVERHEAD_BYTES},
+    tether::Tether,
+};
+use crate::node::{SocketId, Transmit, context::Context};
 
 /// One way to the other peer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Via(pub(super) SocketAddr);
+pub(super) enum Via {
+    Straight { socket: SocketId, to: SocketAddr },
+    Relay,
+}
 
 impl Via {
+    pub(super) fn main(to: SocketAddr) -> Self {
+        Self::Straight { socket: SocketId::MAIN, to }
+    }
+
     pub(super) fn address(self) -> Option<SocketAddr> {
-        Some(self.0)
+        match self {
+            Self::Straight { to, .. } => Some(to),
+            Self::Relay => None,
+        }
+    }
+
+    pub(super) fn header_bytes(self) -> usize {
+        if self == Self::Relay { RelayHeader::BYTES } else { 0 }
     }
 }
 
 /// A way to the other peer, and how much it carries.
 #[derive(Clone, Copy)]
-pub(super) struct Route {
+pub(super) struct Lane {
     pub(super) via: Via,
     pub(super) datagram_bytes: usize,
 }
 
-impl Route {
+impl Lane {
     pub(super) fn unprobed(via: Via) -> Self {
         Self { via, datagram_bytes: DATAGRAM_BYTES }
     }
 
     pub(super) fn usable_bytes(self) -> usize {
-        self.datagram_bytes - OVERHEAD_BYTES
+        self.datagram_bytes - self.via.header_bytes() - OVERHEAD_BYTES
     }
 }
 
@@ -46,19 +63,43 @@ pub(super) struct Courier {
     next_sequence: u32,
     window: ReplayWindow<16>,
     pub(super) channel: Option<Channel>,
+    pub(super) tether: Option<Tether>,
 }
 
 impl Courier {
     pub(super) fn new(meeting: &Meeting, role: Role) -> Self {
         let (attempt, secret) = (meeting.attempt, meeting.link_secret.clone());
-        Self { attempt, secret, role, next_sequence: 0, window: ReplayWindow::default(), channel: None }
+        Self {
+            attempt,
+            secret,
+            role,
+            next_sequence: 0,
+            window: ReplayWindow::default(),
+            channel: None,
+            tether: None,
+        }
+    }
+
+    pub(super) fn can_relay(&self) -> bool {
+        self.tether.as_ref().is_some_and(Tether::has_route)
     }
 
     pub(super) fn signal(&mut self, via: Via, body: SignalBody, context: &mut Context) {
+        self.signal_with_ttl(via, None, body, context);
+    }
+
+    pub(super) fn signal_with_ttl(
+        &mut self,
+        via: Via,
+        ttl: Option<u8>,
+        body: SignalBody,
+        context: &mut Context,
+    ) {
         let signal = Signal { from: self.role, sequence: self.next_sequence, body };
         self.next_sequence = self.next_sequence.saturating_add(1);
-        let datagram = signal.seal(self.attempt, &self.secret, &mut context.rng);
-        context.transmit(via.0, datagram.to_vec());
+        let sealed = signal.seal(self.attempt, &self.secret, &mut context.rng);
+        let datagram = [&[0; RelayHeader::BYTES][..via.header_bytes()], &sealed].concat();
+        self.dispatch(via, ttl, datagram, context);
     }
 
     /// Returns what a signal says, if the other peer sealed it and it is new.
@@ -67,14 +108,26 @@ impl Courier {
         (signal.from != self.role && self.window.accept(signal.sequence.into())).then_some(signal.body)
     }
 
-    pub(super) fn frame(&mut self, route: Route, frame: &Frame<'_>, context: &mut Context) {
-        if let Some(datagram) = self.channel.as_mut().and_then(|channel| channel.seal(frame, 0)) {
-            context.transmit(route.via.0, datagram);
+    pub(super) fn frame(&mut self, lane: Lane, frame: &Frame<'_>, context: &mut Context) {
+        if let Some(datagram) =
+            self.channel.as_mut().and_then(|channel| channel.seal(frame, lane.via.header_bytes()))
+        {
+            self.dispatch(lane.via, None, datagram, context);
         }
     }
 
-    pub(super) fn game(&mut self, route: Route, bytes: &[u8], context: &mut Context) {
-        let frames = self.channel.as_mut().map(|channel| channel.split(bytes, route.usable_bytes()));
-        frames.into_iter().flatten().flatten().for_each(|frame| self.frame(route, &frame, context));
+    pub(super) fn game(&mut self, lane: Lane, bytes: &[u8], context: &mut Context) {
+        let frames = self.channel.as_mut().map(|channel| channel.split(bytes, lane.usable_bytes()));
+        frames.into_iter().flatten().flatten().for_each(|frame| self.frame(lane, &frame, context));
+    }
+
+    fn dispatch(&mut self, via: Via, ttl: Option<u8>, bytes: Vec<u8>, context: &mut Context) {
+        match (via, &mut self.tether) {
+            (Via::Straight { socket, to }, _) => {
+                context.transmits.push_back(Transmit { socket, to, ttl, bytes })
+            }
+            (Via::Relay, Some(tether)) => tether.relay(bytes, context),
+            (Via::Relay, None) => {}
+        }
     }
 }

@@ -11,7 +11,7 @@ use muster_shared::{
 };
 
 use super::{
-    courier::{Courier, Route, Via},
+    courier::{Courier, Lane, Via},
     handshake::{Initiator, RESEND},
     paths::Paths,
     side::Standing,
@@ -32,14 +32,25 @@ struct Greeting {
     initiator: Initiator,
     hello: SignalBody,
     resend: Instant,
-    deadline: Instant,
+    /// Set once there is a path. Until then, the want of one is the failure.
+    deadline: Option<Instant>,
 }
 
 impl Greeting {
-    fn repeat(&mut self, via: Via, courier: &mut Courier, context: &mut Context) {
+    fn repeat(
+        &mut self,
+        via: Via,
+        proven: bool,
+        courier: &mut Courier,
+        context: &mut Context,
+    ) -> Result<(), Outcome> {
+        if proven && context.reached(*self.deadline.get_or_insert(context.now + HANDSHAKE)) {
+            return Err(Outcome::TimedOut);
+        }
         if context.tick(&mut self.resend, RESEND) {
             courier.signal(via, self.hello.clone(), context);
         }
+        Ok(())
     }
 }
 
@@ -76,16 +87,17 @@ impl Entry {
         courier: &mut Courier,
         context: &mut Context,
     ) -> Result<(), Outcome> {
-        let Some(route) = paths.active() else { return Ok(()) };
+        // The hello need not wait for the relay to be proven, which saves the slowest round trip of a join.
+        let relay = || courier.can_relay().then_some(Via::Relay);
+        let Some(via) = paths.active().map(|lane| lane.via).or_else(relay) else { return Ok(()) };
         if matches!(self.state, State::AwaitingPath) {
             let started = Initiator::start(&self.ticket, self.attempt, &self.host_key, context);
             let (initiator, hello) = started.ok_or(Outcome::InvalidTicket)?;
-            let (resend, deadline) = (context.now, context.now + HANDSHAKE);
+            let (resend, deadline) = (context.now, None);
             self.state = State::Greeting(Box::new(Greeting { initiator, hello, resend, deadline }));
         }
         match &mut self.state {
-            State::Greeting(greeting) if context.reached(greeting.deadline) => return Err(Outcome::TimedOut),
-            State::Greeting(greeting) => greeting.repeat(route.via, courier, context),
+            State::Greeting(greeting) => greeting.repeat(via, paths.active().is_some(), courier, context)?,
             State::Decided(refusal) if *refusal != Outcome::Connected => return Err(*refusal),
             _ => {}
         }
@@ -101,7 +113,7 @@ impl Entry {
             }
             other => self.state = other,
         }
-        courier.frame(Route::unprobed(via), &Frame::Confirm(Step::Welcome), context);
+        courier.frame(Lane::unprobed(via), &Frame::Confirm(Step::Welcome), context);
     }
 
     fn follow(&self, answer: Answer, via: Via, context: &mut Context) -> State {
@@ -123,10 +135,10 @@ impl Entry {
         courier: &mut Courier,
         context: &mut Context,
     ) {
-        let (Frame::Verdict(verdict), Some(route)) = (frame, paths.active()) else { return };
+        let (Frame::Verdict(verdict), Some(lane)) = (frame, paths.active()) else { return };
         if matches!(self.state, State::Showing) {
             self.state = State::Decided(*verdict);
         }
-        courier.frame(route, &Frame::Confirm(Step::Verdict), context);
+        courier.frame(lane, &Frame::Confirm(Step::Verdict), context);
     }
 }

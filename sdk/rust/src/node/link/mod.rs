@@ -1,5 +1,5 @@
-//! One peer, from the attempt to the end of play. A link only dispatches: meeting at the mediator, finding
-//! paths and admission are types of their own.
+//! One peer, from the attempt to the end of play. A link only dispatches: the way to the peer and its
+//! admission are types of their own.
 
 mod admission;
 mod channel;
@@ -9,6 +9,9 @@ mod handshake;
 mod paths;
 mod rendezvous;
 mod side;
+mod tether;
+mod traversal;
+mod way;
 
 use std::{
     net::SocketAddr,
@@ -16,7 +19,7 @@ use std::{
 };
 
 use muster_shared::{
-    AttemptId, Outcome, Role, Timestamp,
+    AttemptId, Outcome, Path, Role, Timestamp,
     http::{Meeting, Offer, OutcomeReport},
     ticket::{Claims, TicketError},
     wire::{DataHeader, Envelope, Frame, Proof, SignalBody},
@@ -24,13 +27,11 @@ use muster_shared::{
 
 use self::{
     admission::Admission,
-    courier::Courier,
     entry::Entry,
-    paths::Paths,
-    rendezvous::{News, Rendezvous},
     side::{Side, Standing},
+    way::{News, Way},
 };
-use super::{Origin, Output, context::Context, links::Name};
+use super::{Origin, Output, SocketId, context::Context, links::Name};
 use crate::{Applicant, Asked, Decision, Event, PeerId, PeerStats};
 
 /// Long enough to ride out a restart of the relay or a change of network.
@@ -49,7 +50,8 @@ pub(super) enum Received {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
     Joining,
-    Connected,
+    /// With the path that the game was last told of.
+    Connected(Path),
     /// The game has been told that the join failed, but the client may still need to hear the verdict.
     Refusing,
     Finished,
@@ -61,9 +63,7 @@ pub(super) struct Link {
     expires_at: Timestamp,
     phase: Phase,
     heard_at: Instant,
-    rendezvous: Rendezvous,
-    courier: Courier,
-    paths: Paths,
+    way: Way,
     side: Side,
 }
 
@@ -85,16 +85,15 @@ impl Link {
             expires_at: meeting.expires_at_ms,
             phase: Phase::Joining,
             heard_at: context.now,
-            rendezvous: Rendezvous::new(&meeting, role, context.now),
-            courier: Courier::new(&meeting, role),
-            paths: Paths::default(),
+            way: Way::new(&meeting, role, context.now),
             side,
         }
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = Name> {
-        let capability = Name::Capability(self.rendezvous.capability());
-        [Name::Attempt(self.attempt), Name::Data(self.attempt.into()), capability].into_iter()
+        [Name::Attempt(self.attempt), Name::Data(self.attempt.into())]
+            .into_iter()
+            .chain(self.way.capabilities().map(Name::Capability))
     }
 
     pub(super) fn is_finished(&self) -> bool {
@@ -102,7 +101,7 @@ impl Link {
     }
 
     pub(super) fn stats(&self) -> Option<PeerStats> {
-        self.paths.stats()
+        self.way.stats()
     }
 
     pub(super) fn poll(&mut self, context: &mut Context) {
@@ -115,28 +114,28 @@ impl Link {
 
     fn progress(&mut self, context: &mut Context) -> Result<(), Outcome> {
         if self.side.standing() != Standing::Screening {
-            self.rendezvous.poll(context)?;
+            self.way.poll(context)?;
         }
-        let moved = self.paths.poll(&mut self.courier, context)?;
-        if let Some(path) = moved.filter(|_| self.phase == Phase::Connected) {
-            context.emit(Event::PathChanged { peer: self.peer, path });
-        }
-        self.side.poll(&self.paths, &mut self.courier, context)?;
+        self.side.poll(&self.way.paths, &mut self.way.courier, context)?;
         self.announce(context);
         let deadline = match self.phase {
-            Phase::Connected => self.heard_at + SILENCE,
+            Phase::Connected(_) => self.heard_at + SILENCE,
             _ => context.now + self.expires_at.since(context.service_now()),
         };
         if context.reached(deadline) { Err(Outcome::TimedOut) } else { Ok(()) }
     }
 
-    /// Tells the game and the API how the join ended, once.
+    /// Tells the game and the API how the join ended, once, and the game of each later change of path.
     fn announce(&mut self, context: &mut Context) {
-        match (self.phase, self.side.standing(), self.paths.stats()) {
+        match (self.phase, self.side.standing(), self.way.stats()) {
             (Phase::Joining, Standing::Admitted, Some(PeerStats { path, .. })) => {
-                self.phase = Phase::Connected;
+                self.phase = Phase::Connected(path);
                 context.emit(Event::Connected { peer: self.peer, path, subject: self.side.subject() });
                 self.report(Outcome::Connected, context);
+            }
+            (Phase::Connected(before), _, Some(PeerStats { path, .. })) if path != before => {
+                self.phase = Phase::Connected(path);
+                context.emit(Event::PathChanged { peer: self.peer, path });
             }
             (Phase::Joining, Standing::Refused(outcome), _) => self.fail(outcome, context),
             _ => {}
@@ -150,13 +149,16 @@ impl Link {
     }
 
     fn report(&self, outcome: Outcome, context: &mut Context) {
-        let path = self.paths.stats().map(|stats| stats.path);
-        context.outputs.push_back(Output::Report(self.attempt, OutcomeReport { outcome, path, nat: None }));
+        let path = self.way.stats().map(|stats| stats.path);
+        context.outputs.push_back(Output::Report(
+            self.attempt,
+            OutcomeReport { outcome, path, nat: Some(context.sounding.mapping()) },
+        ));
     }
 
     pub(super) fn end(&mut self, outcome: Outcome, context: &mut Context) {
-        if let Some(route) = self.paths.active().filter(|_| self.phase != Phase::Refusing) {
-            (0..CLOSE_COPIES).for_each(|_| self.courier.frame(route, &Frame::Close(outcome), context));
+        if let Some(lane) = self.way.paths.active().filter(|_| self.phase != Phase::Refusing) {
+            (0..CLOSE_COPIES).for_each(|_| self.way.courier.frame(lane, &Frame::Close(outcome), context));
         }
         self.finish(outcome, context);
     }
@@ -164,10 +166,11 @@ impl Link {
     fn finish(&mut self, outcome: Outcome, context: &mut Context) {
         match self.phase {
             Phase::Joining => self.fail(outcome, context),
-            Phase::Connected => context.emit(Event::Disconnected { peer: self.peer, outcome }),
+            Phase::Connected(_) => context.emit(Event::Disconnected { peer: self.peer, outcome }),
             Phase::Refusing | Phase::Finished => {}
         }
         self.side.release(context);
+        self.way.release(context);
         self.phase = Phase::Finished;
     }
 
@@ -177,7 +180,7 @@ impl Link {
         decision: Decision,
         context: &mut Context,
     ) -> Option<Outcome> {
-        self.side.admission()?.decide(stage, decision, &mut self.courier, context)
+        self.side.admission()?.decide(stage, decision, &mut self.way.courier, context)
     }
 
     pub(super) fn redeem(
@@ -188,7 +191,7 @@ impl Link {
         context: &mut Context,
     ) -> Result<Applicant, TicketError> {
         let from_client = match origin {
-            Origin::Address(address) => self.paths.has_proven(muster_shared::wire::canonical(address)),
+            Origin::Address(address) => self.way.paths.has_proven(muster_shared::wire::canonical(address)),
             Origin::Peer(peer) => peer == self.peer,
         };
         let admission = self.side.admission().filter(|_| from_client).ok_or(TicketError::WrongClient)?;
@@ -201,32 +204,31 @@ impl Link {
         envelope: &Envelope<'_>,
         context: &mut Context,
     ) {
-        match self.rendezvous.receive(from, envelope, context) {
-            Some(News::Introduced(introduction)) => {
-                self.side.introduced(introduction.ticket);
-                self.paths.learn(&introduction.peer, context);
+        match self.way.receive_notice(from, envelope, context) {
+            Some(News::Introduced(ticket)) => self.side.introduced(*ticket),
+            Some(News::AttemptEnded(outcome)) if self.phase == Phase::Joining => {
+                self.finish(outcome, context)
             }
-            Some(News::Ended(outcome)) if self.phase == Phase::Joining => self.finish(outcome, context),
+            Some(News::RouteEnded(outcome)) => self.end(outcome, context),
             _ => {}
         }
     }
 
     pub(super) fn receive_signal(
         &mut self,
+        socket: SocketId,
         from: SocketAddr,
         envelope: &Envelope<'_>,
         context: &mut Context,
     ) {
-        let Some(via) = self.paths.via(from) else { return };
-        let Some(body) = self.courier.open_signal(envelope) else { return };
+        let Some((via, body)) = self.way.receive_signal(socket, from, envelope, context) else { return };
         self.heard_at = context.now;
-        self.paths.heard(via, &body, &mut self.courier, context);
         match (&mut self.side, body) {
             (Side::Host(admission), SignalBody::Hello(hello)) => {
-                admission.hello(via, &hello, &mut self.courier, context)
+                admission.hello(via, &hello, &mut self.way.courier, context)
             }
             (Side::Client(entry), SignalBody::Welcome(welcome)) => {
-                entry.welcome(via, &welcome, &mut self.courier, context)
+                entry.welcome(via, &welcome, &mut self.way.courier, context)
             }
             _ => {}
         }
@@ -239,27 +241,33 @@ impl Link {
         sealed: &[u8],
         context: &mut Context,
     ) -> Option<Received> {
-        let plain = self.courier.channel.as_mut()?.open(header, sealed)?;
+        let plain = self.way.courier.channel.as_mut()?.open(header, sealed)?;
         self.heard_at = context.now;
-        let settled = self.phase == Phase::Connected;
+        let settled = matches!(self.phase, Phase::Connected(_));
         let frame = Frame::parse(&plain).ok()?;
         if let Frame::Close(outcome) = frame {
             self.finish(if outcome == Outcome::Connected { Outcome::Closed } else { outcome }, context);
             return Some(Received::Progress);
         }
-        self.side.frame(&frame, &self.paths, &mut self.courier, context);
+        self.side.frame(&frame, &self.way.paths, &mut self.way.courier, context);
         self.announce(context);
-        if self.side.may_play()
-            && let Some(bytes) = self.courier.channel.as_mut()?.rejoin(&frame)
+        if self.may_play()
+            && let Some(bytes) = self.way.courier.channel.as_mut()?.rejoin(&frame)
         {
             context.emit(Event::Datagram { peer: self.peer, bytes });
         }
         Some(if settled { Received::Play } else { Received::Progress })
     }
 
+    /// The game gets no datagram from an admitted peer before it has been told of the connection.
+    fn may_play(&self) -> bool {
+        matches!(self.phase, Phase::Connected(_))
+            || (self.phase == Phase::Joining && self.side.standing() == Standing::Showing)
+    }
+
     pub(super) fn send(&mut self, bytes: &[u8], context: &mut Context) -> bool {
-        let Some(route) = self.paths.active().filter(|_| self.side.may_play()) else { return false };
-        self.courier.game(route, bytes, context);
+        let Some(lane) = self.way.paths.active().filter(|_| self.may_play()) else { return false };
+        self.way.courier.game(lane, bytes, context);
         true
     }
 }

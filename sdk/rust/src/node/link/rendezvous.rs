@@ -1,4 +1,4 @@
-//! Spending the punch capability at the mediator, until it introduces the other peer.
+//! Spending the punch capability at the mediator: until the introduction, and then until the go signal.
 
 use std::{
     net::SocketAddr,
@@ -6,44 +6,57 @@ use std::{
 };
 
 use muster_shared::{
-    CapabilityId, Outcome, Role,
+    Outcome, Role,
     http::Meeting,
-    limits::{HANDSHAKE, LOCAL_CANDIDATES},
-    wire::{Envelope, Introduction, NoticeBody, Purpose, Report, Request, is_local_candidate},
+    limits::HANDSHAKE,
+    wire::{Envelope, Notice, NoticeBody, Purpose, Report},
 };
 
-use crate::node::{context::Context, petition::Petition};
+use crate::node::{
+    context::Context,
+    petition::{Petition, Warrant},
+};
 
 const RETRY: Duration = Duration::from_millis(250);
 /// How long the other peer has to turn up. A host hears of an attempt as soon as the client does.
 const PATIENCE: Duration = Duration::from_secs(10);
-
-pub(super) enum News {
-    Introduced(Box<Introduction>),
-    Ended(Outcome),
-}
+/// How long the answer to a challenge waits for the observers, which were asked at the same moment.
+const OBSERVER_GRACE: Duration = Duration::from_millis(25);
 
 pub(super) struct Rendezvous {
-    petition: Petition,
+    pub(super) petition: Petition,
     role: Role,
     started: Instant,
     retry: Instant,
     challenged: bool,
+    /// Challenges that are still to be answered, and by when.
+    owed: Vec<(SocketAddr, Instant)>,
     introduced: bool,
 }
 
 impl Rendezvous {
     pub(super) fn new(meeting: &Meeting, role: Role, now: Instant) -> Self {
-        let petition =
-            Petition::new(meeting.capability.clone(), meeting.tenant_id, role, &meeting.mediator.addresses);
-        Self { petition, role, started: now, retry: now, challenged: false, introduced: false }
+        let warrant = Warrant::Punch(meeting.capability.clone());
+        let petition = Petition::new(warrant, meeting.tenant_id, role, &meeting.mediator.addresses);
+        Self {
+            petition,
+            role,
+            started: now,
+            retry: now,
+            challenged: false,
+            owed: Vec::new(),
+            introduced: false,
+        }
     }
 
-    pub(super) fn capability(&self) -> CapabilityId {
-        self.petition.capability.id
-    }
-
-    pub(super) fn poll(&mut self, context: &mut Context) -> Result<(), Outcome> {
+    pub(super) fn poll(&mut self, report: &Report, context: &mut Context) -> Result<(), Outcome> {
+        for (address, deadline) in std::mem::take(&mut self.owed) {
+            if context.sounding.is_complete() || address.is_ipv6() || context.reached(deadline) {
+                self.petition.send(address, Purpose::Arrive, report, context);
+            } else {
+                self.owed.push((address, deadline));
+            }
+        }
         if self.introduced {
             return Ok(());
         }
@@ -55,34 +68,26 @@ impl Rendezvous {
             return Err(Outcome::HostUnreachable);
         }
         if context.tick(&mut self.retry, RETRY) {
-            self.petition.send_all(&report(context), &Request::seal_punch, context);
+            self.petition.send_all(report, context);
         }
         Ok(())
     }
 
+    /// Returns any notice but a challenge, which is dealt with here.
     pub(super) fn receive(
         &mut self,
         from: SocketAddr,
         envelope: &Envelope<'_>,
         context: &mut Context,
-    ) -> Option<News> {
-        match self.petition.open(from, envelope, context)?.body {
-            NoticeBody::Challenge { .. } => {
-                self.challenged = true;
-                self.petition.send(from, Purpose::Arrive, &report(context), &Request::seal_punch, context);
-                None
-            }
-            NoticeBody::Introduction(introduction) => {
-                self.introduced = true;
-                Some(News::Introduced(Box::new(introduction)))
-            }
-            NoticeBody::Ended(outcome) if outcome != Outcome::Connected => Some(News::Ended(outcome)),
-            _ => None,
+    ) -> Option<Notice> {
+        let notice = self.petition.open(from, envelope, context)?;
+        if matches!(notice.body, NoticeBody::Challenge { .. }) {
+            self.challenged = true;
+            self.owed.retain(|(address, _)| *address != from);
+            self.owed.push((from, context.now + OBSERVER_GRACE));
+            return None;
         }
+        self.introduced |= matches!(notice.body, NoticeBody::Introduction(_));
+        Some(notice)
     }
-}
-
-fn report(context: &Context) -> Report {
-    let candidates = context.local_addresses.iter().copied().filter(|address| is_local_candidate(*address));
-    Report { candidates: candidates.take(LOCAL_CANDIDATES).collect(), ..Report::default() }
 }

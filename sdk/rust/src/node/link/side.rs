@@ -31,10 +31,6 @@ impl Side {
         }
     }
 
-    pub(super) fn may_play(&self) -> bool {
-        matches!(self.standing(), Standing::Showing | Standing::Admitted)
-    }
-
     pub(super) fn admission(&mut self) -> Option<&mut Admission> {
         match self {
             Self::Host(admission) => Some(admission),

@@ -1,0 +1,131 @@
+//! A peer's hold on the mediator after the introduction: its grant, and its end of the relay route.
+
+use std::{
+    net::SocketAddr,
+    time::{Duration, Instant},
+};
+
+use muster_shared::wire::{Binding, Envelope, Notice, NoticeBody, Purpose, RelayHeader, Report, Route};
+
+use crate::node::{
+    context::Context,
+    petition::{Petition, Warrant},
+};
+
+const RETRY: Duration = Duration::from_millis(200);
+/// Renewals are not urgent, and after an outage a great many peers want one at once.
+const RENEWAL_RETRY: Duration = Duration::from_secs(5);
+/// After this many unanswered binds, the mediator's other address family is tried.
+const TRIES_PER_ADDRESS: u32 = 3;
+/// A new key is asked for long before the counter runs out.
+const REKEY_AT: u32 = 1 << 31;
+
+pub(super) struct Tether {
+    pub(super) petition: Petition,
+    /// The mediator's address that binds go to.
+    address: SocketAddr,
+    /// The route, and the address that it was bound at.
+    route: Option<(Route, SocketAddr)>,
+    counter: u32,
+    /// Bindings that answer an earlier sequence than this are old news.
+    bound: u32,
+    unanswered: u32,
+    retry: Instant,
+    renew_at: Instant,
+}
+
+impl Tether {
+    pub(super) fn new(punch: &Petition, from: SocketAddr, binding: Binding, context: &Context) -> Self {
+        let petition = punch.under(Warrant::Grant(Box::new(binding.grant.clone())));
+        let now = context.now;
+        let mut tether = Self {
+            petition,
+            address: from,
+            route: None,
+            counter: 0,
+            bound: 0,
+            unanswered: 0,
+            retry: now,
+            renew_at: now,
+        };
+        tether.adopt(from, binding, context);
+        tether
+    }
+
+    /// Takes the route from a repeated introduction: only the one in the route's address family has it.
+    pub(super) fn introduced_again(&mut self, from: SocketAddr, binding: Binding, context: &Context) {
+        if self.bound == 0 && self.route.is_none() && binding.route.is_some() {
+            self.adopt(from, binding, context);
+        }
+    }
+
+    fn adopt(&mut self, from: SocketAddr, binding: Binding, context: &Context) {
+        self.renew_at = context.now
+            + binding.grant.expires_at.since(context.service_now()).div_f32(2.0).max(RENEWAL_RETRY);
+        self.petition.warrant = Warrant::Grant(Box::new(binding.grant));
+        if self.route.as_ref().map(|(route, _)| route) != binding.route.as_ref() {
+            self.counter = 0;
+        }
+        (self.route, self.address) = (binding.route.map(|route| (route, from)), from);
+    }
+
+    pub(super) fn has_route(&self) -> bool {
+        self.route.is_some()
+    }
+
+    pub(super) fn is_mediator(&self, address: SocketAddr) -> bool {
+        self.petition.addresses().any(|known| known == address)
+    }
+
+    /// Binds while the link is `stranded` without a working path, and when the grant or the key runs low.
+    pub(super) fn poll(&mut self, stranded: bool, report: &Report, context: &mut Context) {
+        let urgent = stranded || self.counter >= REKEY_AT;
+        if (urgent && context.tick(&mut self.retry, RETRY)) || context.tick(&mut self.renew_at, RENEWAL_RETRY)
+        {
+            self.bind(report, context);
+        }
+    }
+
+    pub(super) fn bind(&mut self, report: &Report, context: &mut Context) {
+        if self.unanswered >= TRIES_PER_ADDRESS {
+            let other = self.petition.addresses().find(|address| *address != self.address);
+            (self.address, self.unanswered) = (other.unwrap_or(self.address), 0);
+        }
+        self.unanswered += 1;
+        self.retry = context.now + RETRY;
+        let purpose = if self.counter >= REKEY_AT { Purpose::Rekey } else { Purpose::Arrive };
+        self.petition.send(self.address, purpose, report, context);
+    }
+
+    /// Returns any notice but a challenge or a binding, which are dealt with here.
+    pub(super) fn receive(
+        &mut self,
+        from: SocketAddr,
+        envelope: &Envelope<'_>,
+        report: &Report,
+        context: &mut Context,
+    ) -> Option<Notice> {
+        let notice = self.petition.open(from, envelope, context)?;
+        match notice.body {
+            NoticeBody::Challenge { .. } => {
+                (self.address, self.unanswered) = (from, 0);
+                self.bind(report, context);
+            }
+            NoticeBody::Bound(binding) if notice.sequence > self.bound => {
+                (self.bound, self.unanswered) = (notice.sequence, 0);
+                self.adopt(from, binding, context);
+            }
+            NoticeBody::Bound(_) => {}
+            _ => return Some(notice),
+        }
+        None
+    }
+
+    /// Sends `datagram`, whose first bytes are left free for the relay's header.
+    pub(super) fn relay(&mut self, mut datagram: Vec<u8>, context: &mut Context) {
+        let (Some((route, address)), Some(next)) = (&self.route, self.counter.checked_add(1)) else { return };
+        RelayHeader::write(&mut datagram, route.id, &route.key, self.counter);
+        self.counter = next;
+        context.transmit(*address, datagram);
+    }
+}
