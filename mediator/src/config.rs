@@ -9,8 +9,12 @@ use std::{
 use muster_shared::{Shard, wire::canonical};
 use serde::{Deserialize, Serialize};
 
+use crate::engine::MAX_ROUTES;
+
 /// Keeps the completion queue, which must hold every buffer, within the kernel's limit.
 const MAX_RECEIVE_BUFFERS: usize = 16_384;
+/// Each costs every worker a socket, and a peer needs only two or three.
+const MAX_OBSERVERS: usize = 8;
 
 /// The mediator's settings.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +22,8 @@ const MAX_RECEIVE_BUFFERS: usize = 16_384;
 pub struct Config {
     /// The UDP addresses to bind: at most one per family. Port 0 takes a free port.
     pub listen: Vec<SocketAddr>,
+    /// Further UDP addresses, which only tell a peer how it is seen from there. Port 0 takes a free port.
+    pub observe: Vec<SocketAddr>,
     /// Where peers reach this machine: at most one address per family. A wildcard listener needs one.
     pub advertise: Vec<IpAddr>,
     /// How many worker threads run; by default one per core in the affinity mask.
@@ -31,18 +37,22 @@ pub struct Config {
     pub max_sessions: usize,
     /// The most unexpired attempts held, split evenly between the workers.
     pub max_attempts: usize,
+    /// The most routes held, split evenly between the workers.
+    pub max_routes: usize,
 }
 
 impl Default for Config {
     fn default() -> Self {
         Self {
             listen: vec![(Ipv4Addr::LOCALHOST, 7701).into()],
+            observe: Vec::new(),
             advertise: Vec::new(),
             workers: None,
             backend: Backend::Auto,
             receive_buffers: 1024,
             max_sessions: 1_000_000,
             max_attempts: 500_000,
+            max_routes: 1_000_000,
         }
     }
 }
@@ -61,10 +71,12 @@ impl Config {
     /// Checks every setting, without touching the system.
     pub fn validate(&self) -> Result<(), ConfigError> {
         self.validate_listen()?;
+        self.validate_observe()?;
         self.validate_advertise()?;
         within("workers", self.workers.unwrap_or(1), Shard::COUNT)?;
         within("receive_buffers", self.receive_buffers, MAX_RECEIVE_BUFFERS)?;
         within("max_sessions", self.max_sessions, i32::MAX as usize)?;
+        within("max_routes", self.max_routes, MAX_ROUTES)?;
         within("max_attempts", self.max_attempts, i32::MAX as usize)
     }
 
@@ -72,6 +84,16 @@ impl Config {
     pub(crate) fn advertised(&self, local: SocketAddr) -> SocketAddr {
         let chosen = self.advertised_ips().find(|ip| ip.is_ipv4() == local.is_ipv4());
         SocketAddr::new(chosen.unwrap_or(local.ip()), local.port())
+    }
+
+    /// An observer on an address of its own keeps it: `advertise` stands for wildcards and the main address.
+    pub(crate) fn advertised_observer(&self, local: SocketAddr) -> SocketAddr {
+        let is_main = self.listeners().any(|address| address.ip() == local.ip());
+        if is_main || local.ip().is_unspecified() { self.advertised(local) } else { local }
+    }
+
+    pub(crate) fn observers(&self) -> impl Iterator<Item = SocketAddr> {
+        self.observe.iter().copied().map(canonical)
     }
 
     pub(crate) fn listeners(&self) -> impl Iterator<Item = SocketAddr> {
@@ -93,6 +115,29 @@ impl Config {
             }
             None => Ok(()),
         }
+    }
+
+    fn validate_observe(&self) -> Result<(), ConfigError> {
+        if self.observe.len() > MAX_OBSERVERS {
+            return refuse(
+                "observe",
+                format!("it has {} addresses; keep {MAX_OBSERVERS} at most", self.observe.len()),
+            );
+        }
+        for (index, address) in self.observers().enumerate() {
+            let mut earlier = self.listeners().chain(self.observers().take(index));
+            let problem = if is_group(address.ip()) {
+                "is not unicast; give one of this machine's"
+            } else if earlier.any(|other| overlap(address, other)) {
+                "is taken by another entry of `listen` or `observe`; give another port"
+            } else if self.advertised_observer(address).ip().is_unspecified() {
+                "is a wildcard; give one of this machine's addresses, or add one of that family to `advertise`"
+            } else {
+                continue;
+            };
+            return refuse("observe", format!("{address} {problem}"));
+        }
+        Ok(())
     }
 
     fn validate_advertise(&self) -> Result<(), ConfigError> {
@@ -135,6 +180,11 @@ fn one_per_family(key: &'static str, ips: impl Iterator<Item = IpAddr>) -> Resul
         }
         _ => Ok(()),
     }
+}
+
+fn overlap(a: SocketAddr, b: SocketAddr) -> bool {
+    let same_ip = a.ip() == b.ip() || a.ip().is_unspecified() || b.ip().is_unspecified();
+    a.port() != 0 && a.port() == b.port() && a.is_ipv4() == b.is_ipv4() && same_ip
 }
 
 fn is_group(ip: IpAddr) -> bool {

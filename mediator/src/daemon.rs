@@ -8,7 +8,7 @@ use std::{
 };
 
 use muster_shared::{
-    Epoch, Shard,
+    Epoch, Secret, Shard,
     control::{VERSION, Welcome},
     wire::is_local_candidate,
 };
@@ -26,29 +26,32 @@ use crate::{
 pub struct Mediator {
     threads: Threads,
     local: Vec<SocketAddr>,
+    local_observers: Vec<SocketAddr>,
     advertised: Vec<SocketAddr>,
     backend: Backend,
 }
 
 impl Mediator {
     /// Binds the sockets and returns once every worker is receiving.
-    pub fn start(config: &Config, control_socket: &Path) -> Result<Self, StartError> {
+    ///
+    /// `grant_key` seals relay grants: with the same key, a later mediator resumes this one's routes.
+    pub fn start(config: &Config, grant_key: &Secret, control_socket: &Path) -> Result<Self, StartError> {
         config.validate()?;
-        let plan = Plan::new(config)?;
+        let plan = Plan::new(config, grant_key)?;
         let listener = Listener::bind(control_socket)?;
         let (mut threads, backend) = plan.start_best()?;
-        let local: Vec<_> = plan.sockets[0].iter().map(Socket::address).collect();
+        let Plan { local, observers: local_observers, .. } = plan;
         let advertised: Vec<_> = local.iter().map(|&address| advertise(config, address)).collect();
         let welcome = Welcome {
             version: VERSION,
             epoch: plan.epoch,
             addresses: advertised.clone(),
-            observers: Vec::new(),
+            observers: local_observers.iter().map(|&address| config.advertised_observer(address)).collect(),
             backend: backend.to_string(),
         };
         let control = move |board: &Switchboard| Control::new(board, listener, welcome).run();
         threads.spawn("control".into(), control).map_err(StartError::Resources)?;
-        Ok(Self { threads, local, advertised, backend })
+        Ok(Self { threads, local, local_observers, advertised, backend })
     }
 
     /// The addresses bound, in the order of [`Config::listen`].
@@ -56,7 +59,12 @@ impl Mediator {
         &self.local
     }
 
-    /// The addresses that peers are given, in the same order.
+    /// The observers' addresses as bound, in the order of [`Config::observe`].
+    pub fn local_observers(&self) -> &[SocketAddr] {
+        &self.local_observers
+    }
+
+    /// The addresses that peers are given, in the order of [`Config::listen`].
     pub fn addresses(&self) -> &[SocketAddr] {
         &self.advertised
     }
@@ -95,7 +103,10 @@ fn advertise(config: &Config, local: SocketAddr) -> SocketAddr {
 /// What the workers need, whichever backend they run on.
 struct Plan<'a> {
     config: &'a Config,
+    grant_key: &'a Secret,
     epoch: Epoch,
+    local: Vec<SocketAddr>,
+    observers: Vec<SocketAddr>,
     cores: Vec<usize>,
     /// Each worker's sockets.
     sockets: Vec<Arc<[Socket]>>,
@@ -103,15 +114,28 @@ struct Plan<'a> {
 
 #[expect(clippy::disallowed_methods, reason = "the epoch and the engines' seeds are drawn here")]
 impl<'a> Plan<'a> {
-    fn new(config: &'a Config) -> Result<Self, StartError> {
+    fn new(config: &'a Config, grant_key: &'a Secret) -> Result<Self, StartError> {
         let cores = allowed_cores();
         let workers = config.workers.unwrap_or(cores.len().clamp(1, Shard::COUNT));
         let mut sockets: Vec<Vec<Socket>> = (0..workers).map(|_| Vec::new()).collect();
-        for address in config.listeners() {
-            sockets.iter_mut().zip(bind_group(address, workers)?).for_each(|(own, socket)| own.push(socket));
-        }
+        let mut bind = |address| {
+            let group = bind_group(address, workers)?;
+            let bound = group[0].address();
+            group.into_iter().enumerate().for_each(|(index, socket)| sockets[index % workers].push(socket));
+            Ok::<_, StartError>(bound)
+        };
+        let local = config.listeners().map(&mut bind).collect::<Result<_, _>>()?;
+        let observers = config.observers().map(bind).collect::<Result<_, _>>()?;
         let sockets = sockets.into_iter().map(Arc::from).collect();
-        Ok(Self { config, epoch: Epoch::from_bytes(rand::random()), cores, sockets })
+        Ok(Self {
+            config,
+            grant_key,
+            epoch: Epoch::from_bytes(rand::random()),
+            local,
+            observers,
+            cores,
+            sockets,
+        })
     }
 
     /// Starting the real workers is the probe, so it meets every limit that they would.
@@ -144,10 +168,13 @@ impl<'a> Plan<'a> {
     fn launch(&self, worker: usize, backend: Backend) -> Launch {
         let workers = self.sockets.len();
         let share = |total: usize| total.div_ceil(workers);
+        let Config { max_sessions, max_attempts, max_routes, .. } = *self.config;
+        let key = self.grant_key.clone();
         let alone =
-            Settings::new(self.epoch, share(self.config.max_sessions), share(self.config.max_attempts));
+            Settings::new(self.epoch, key, share(max_sessions), share(max_attempts), share(max_routes));
+        let advertised = self.local.iter().map(|&local| self.config.advertised(local).ip()).collect();
         Launch {
-            settings: Settings { worker, workers, ..alone },
+            settings: Settings { worker, workers, observers: self.observers.clone(), advertised, ..alone },
             seed: rand::random(),
             core: self.cores.iter().copied().cycle().nth(worker),
             sockets: self.sockets[worker].clone(),
@@ -171,8 +198,9 @@ impl Launch {
     /// Everything is made after pinning, so that its memory is near the core.
     fn run(self, board: &Switchboard, ready: &mpsc::SyncSender<io::Result<()>>) -> io::Result<()> {
         self.core.into_iter().for_each(pin_to);
-        let waker = &board.mailboxes[self.settings.worker].waker;
-        let worker = Worker::new(Engine::new(self.settings, self.seed), board, self.settings.worker);
+        let index = self.settings.worker;
+        let waker = &board.mailboxes[index].waker;
+        let worker = Worker::new(Engine::new(self.settings, self.seed), board, index);
         let report = |result| ready.send(result).map_err(io::Error::other);
         if self.backend == Backend::Mmsg {
             let driver = Mmsg::new(self.sockets, waker.clone(), self.buffers);

@@ -13,13 +13,14 @@ pub enum StartError {
     Config(#[from] ConfigError),
     /// Another socket holds the UDP port.
     #[error(
-        "UDP address {0} is already in use; stop the mediator or program there, or change mediator.listen"
+        "UDP address {0} is already in use; stop the mediator or program there, or change mediator.listen \
+         (mediator.observe for an observer)"
     )]
     PortInUse(SocketAddr),
     /// The UDP address cannot be bound for another reason.
     #[error(
-        "cannot listen on UDP {0}: {1}; set mediator.listen to an address of this machine and a port that \
-         this user may bind (a public address behind NAT belongs in mediator.advertise)"
+        "cannot listen on UDP {0}: {1}; set mediator.listen (or mediator.observe) to an address of this machine \
+         and a port that this user may bind (a public address behind NAT belongs in mediator.advertise)"
     )]
     Listen(SocketAddr, io::Error),
     /// A running process answers on the control socket.

@@ -11,6 +11,7 @@ mod introduction;
 mod meeting;
 mod outbox;
 mod presence;
+mod settings;
 mod shard;
 mod wheel;
 
@@ -18,7 +19,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use ahash::RandomState;
 use muster_shared::{
-    Epoch, Shard, Timestamp,
+    Shard, Timestamp,
     control::Command,
     wire::{Envelope, Kind, canonical},
 };
@@ -31,39 +32,19 @@ use self::{
 pub use self::{
     counters::{Counters, DropReason},
     outbox::{Collected, Link, Outbox, Verdict},
+    settings::Settings,
 };
 
 /// No one datagram or command makes an engine send more datagrams than this.
 pub const MAX_SENDS_PER_INPUT: usize = 5;
+/// The most routes that one engine can number: a route id has 23 bits for its slot.
+pub const MAX_ROUTES: usize = 1 << 23;
 /// Keeps a wave of expiries from holding up datagrams.
 const EXPIRIES_PER_CALL: usize = 256;
 
 /// Which of `workers` workers owns `shard`. The kernel's steering program computes the same.
 pub const fn owner(shard: Shard, workers: usize) -> usize {
     shard.0 as usize % workers
-}
-
-/// One engine's place in a mediator.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Settings {
-    /// The mediator's epoch.
-    pub epoch: Epoch,
-    /// This engine's number, below `workers`.
-    pub worker: usize,
-    /// How many engines share the shards; at least one.
-    pub workers: usize,
-    /// The most presences that this engine holds.
-    pub max_sessions: usize,
-    /// The most attempts that this engine holds.
-    pub max_attempts: usize,
-}
-
-impl Settings {
-    /// An engine that owns every shard, with room for this many presences and attempts.
-    pub const fn new(epoch: Epoch, max_sessions: usize, max_attempts: usize) -> Self {
-        Self { epoch, worker: 0, workers: 1, max_sessions, max_attempts }
-    }
 }
 
 /// One worker's share of the mediator.

@@ -25,6 +25,8 @@ pub enum Verdict {
     Dropped(DropReason),
     /// It belongs to the engine with this number.
     HandOver(usize),
+    /// Its bytes after the relay header are to be sent from `local` to `peer`, unchanged.
+    Forward(Link),
 }
 
 /// Takes what an engine writes itself.

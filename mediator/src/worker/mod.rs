@@ -109,6 +109,9 @@ impl<'a> Worker<'a> {
     fn handle(&mut self, now: Timestamp, link: Link, datagram: &[u8]) {
         match self.engine.receive(now, link, datagram, &mut self.output) {
             Verdict::Handled | Verdict::Dropped(_) => {}
+            Verdict::Forward(to) => {
+                self.output.send(to, &datagram[muster_shared::wire::RelayHeader::BYTES..])
+            }
             Verdict::HandOver(owner) => self.hand_over(owner, link, datagram),
         }
     }
