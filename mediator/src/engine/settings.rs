@@ -30,7 +30,7 @@ pub struct Settings {
 
 impl Settings {
     /// An engine that owns every shard, with room for this many presences, attempts and routes.
-    pub const fn new(
+    pub fn new(
         epoch: Epoch,
         grant_key: Secret,
         max_sessions: usize,
