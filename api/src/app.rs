@@ -9,7 +9,8 @@ use muster_shared::{Shard, Timestamp, Token, http::PublishedKey, ticket::TicketS
 use tokio::sync::watch;
 
 use crate::{
-    Config, Secrets, credential::Issuer, link::Link, metrics::Metrics, store::MemoryStore, tenants::Tenants,
+    Config, Secrets, credential::Issuer, link::Link, metrics::Metrics, probes::Probes, store::MemoryStore,
+    tenants::Tenants,
 };
 
 pub(crate) struct App {
@@ -23,6 +24,7 @@ pub(crate) struct App {
     pub(crate) store: MemoryStore,
     pub(crate) link: Link,
     pub(crate) metrics: Metrics,
+    pub(crate) probes: Probes,
     next_shard: AtomicU8,
     running: watch::Receiver<()>,
 }
@@ -39,6 +41,7 @@ impl App {
         let public_key = signer.public_key();
         Self {
             store: MemoryStore::new(&config),
+            probes: Probes::new(&config),
             config,
             tenants,
             issuer: Issuer::new(&secrets.token_key, &secrets.subject_key),

@@ -6,10 +6,12 @@ use std::{
     time::Duration,
 };
 
-use muster_shared::{Secret, Token, limits};
+use muster_shared::{RelayPolicy, Secret, Token, limits};
 use serde::{Deserialize, Serialize};
 
 const TENANT_NAME_BYTES: usize = 64;
+/// A quota holds a second's worth, so a lower one would never pass a large datagram.
+const LOWEST_QUOTA: u64 = limits::PROBED_DATAGRAM_BYTES as u64;
 
 /// The `[api]` table.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +41,10 @@ pub struct Config {
     pub pending_joins_per_player: usize,
     /// How many wrong join codes one player, or one source address, may try in a minute.
     pub code_guesses_per_minute: u32,
+    /// How many unexpired probes all callers together may hold.
+    pub max_probes: usize,
+    /// How many unexpired probes one source address may hold.
+    pub probes_per_address: usize,
 }
 
 impl Default for Config {
@@ -56,6 +62,8 @@ impl Default for Config {
             pending_joins_per_session: limits::SESSION_PEERS.into(),
             pending_joins_per_player: 16,
             code_guesses_per_minute: 10,
+            max_probes: 10_000,
+            probes_per_address: 16,
         }
     }
 }
@@ -77,6 +85,8 @@ impl Config {
         check_range("api.max_attempts", self.max_attempts as u64, 1..=100_000_000)?;
         check_range("api.pending_joins_per_session", self.pending_joins_per_session as u64, 1..=1_000_000)?;
         check_range("api.pending_joins_per_player", self.pending_joins_per_player as u64, 1..=1_000_000)?;
+        check_range("api.max_probes", self.max_probes as u64, 1..=1_000_000)?;
+        check_range("api.probes_per_address", self.probes_per_address as u64, 1..=1_000_000)?;
         check_range("api.code_guesses_per_minute", self.code_guesses_per_minute.into(), 1..=1_000_000)
     }
 
@@ -111,8 +121,17 @@ fn check_range(key: &'static str, value: u64, range: RangeInclusive<u64>) -> Res
     Err(ConfigError::new(key, format!("{value} is out of range; use {} to {}", range.start(), range.end())))
 }
 
+fn check_quota(key: &'static str, bytes: u64) -> Result<(), ConfigError> {
+    if bytes == 0 || bytes >= LOWEST_QUOTA {
+        return Ok(());
+    }
+    let problem =
+        format!("{bytes} bytes is less than one datagram; use {LOWEST_QUOTA} or more, or 0 for no limit");
+    Err(ConfigError::new(key, problem))
+}
+
 /// One `[[tenant]]` table: a game in one environment.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TenantConfig {
     /// `game/environment`, in any letter case.
@@ -126,6 +145,41 @@ pub struct TenantConfig {
     /// The SHA-256 of each publisher key, in hexadecimal.
     #[serde(default)]
     pub publisher_keys: Vec<String>,
+    /// When play may cross the relay. `fallback` lets each host choose otherwise.
+    #[serde(default)]
+    pub relay: RelayPolicy,
+    /// Whether peers may probe the ports that a sequential NAT will hand out next.
+    #[serde(default)]
+    pub port_prediction: bool,
+    /// Whether peers may open many sockets, and probe many ports, to pass a random NAT.
+    #[serde(default)]
+    pub many_sockets: bool,
+    /// What the relay carries for one pair of peers, in each direction; zero for no limit.
+    #[serde(default = "default_route_quota")]
+    pub route_bytes_per_second: u32,
+    /// What one mediator relays for the whole tenant; zero for no limit.
+    #[serde(default)]
+    pub relay_bytes_per_second: u64,
+}
+
+const fn default_route_quota() -> u32 {
+    1 << 20
+}
+
+impl Default for TenantConfig {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            guests: false,
+            players_host: false,
+            publisher_keys: Vec::new(),
+            relay: RelayPolicy::Never,
+            port_prediction: false,
+            many_sockets: false,
+            route_bytes_per_second: default_route_quota(),
+            relay_bytes_per_second: 0,
+        }
+    }
 }
 
 impl TenantConfig {
@@ -144,6 +198,8 @@ impl TenantConfig {
             );
             return Err(ConfigError::new("tenant.name", problem));
         }
+        check_quota("tenant.route_bytes_per_second", self.route_bytes_per_second.into())?;
+        check_quota("tenant.relay_bytes_per_second", self.relay_bytes_per_second)?;
         self.key_hashes().map(drop)
     }
 

@@ -12,6 +12,7 @@ mod http;
 mod link;
 mod listing;
 mod metrics;
+mod probes;
 mod routes;
 mod server;
 mod store;

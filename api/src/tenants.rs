@@ -1,7 +1,7 @@
 //! The tenants, and the publisher keys that name them.
 
 use ahash::AHashMap;
-use muster_shared::{Secret, TenantId, Token};
+use muster_shared::{RelayPolicy, Secret, TenantId, Token, control::RelayTerms, http::Traversal};
 use ring::digest::{SHA256, digest};
 
 use crate::{ConfigError, TenantConfig};
@@ -23,6 +23,26 @@ pub(crate) struct Tenant {
     pub(crate) id: TenantId,
     pub(crate) guests: bool,
     pub(crate) players_host: bool,
+    pub(crate) relay: RelayTerms,
+    pub(crate) traversal: Traversal,
+}
+
+impl Tenant {
+    fn new(config: &TenantConfig) -> Self {
+        let TenantConfig { guests, players_host, port_prediction, many_sockets, .. } = *config;
+        let relay = RelayTerms {
+            policy: config.relay,
+            route_bytes_per_s: config.route_bytes_per_second,
+            tenant_bytes_per_s: config.relay_bytes_per_second,
+        };
+        let traversal = Traversal { port_prediction, many_sockets };
+        Self { id: TenantId::of(&config.name), guests, players_host, relay, traversal }
+    }
+
+    /// Whether a host may ask for `policy`. The other two are promises, of cost and of privacy.
+    pub(crate) fn allows(&self, policy: RelayPolicy) -> bool {
+        self.relay.policy == RelayPolicy::Fallback || self.relay.policy == policy
+    }
 }
 
 #[derive(Default)]
@@ -40,8 +60,7 @@ impl Tenants {
 
     fn add(&mut self, config: &TenantConfig) -> Result<(), ConfigError> {
         config.validate()?;
-        let TenantConfig { ref name, guests, players_host, .. } = *config;
-        let tenant = Tenant { id: TenantId::of(name), guests, players_host };
+        let (name, tenant) = (&config.name, Tenant::new(config));
         if self.by_id.insert(tenant.id, tenant).is_some() {
             let problem = format!("{name:?} is listed twice (letter case is ignored); remove or rename one");
             return Err(ConfigError::new("tenant.name", problem));

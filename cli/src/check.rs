@@ -19,6 +19,7 @@ pub(crate) fn run(args: &Args, output: Output) -> Result<()> {
     config.validate_mediator()?;
     config.validate_api()?;
     config.api_secrets()?;
+    config.grant_key()?;
     let tenants: Vec<_> = config.tenants.iter().map(|tenant| tenant.name.trim()).collect();
     output.event(
         json!({"event": "valid", "tenants": tenants, "api": config.api, "mediator": config.mediator}),

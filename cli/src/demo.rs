@@ -16,7 +16,7 @@ use tokio::{task::spawn_blocking, time::timeout};
 
 use crate::{
     config::{ApiFlags, MediatorFlags},
-    output::Output,
+    output::{Output, milliseconds},
     stop::Stop,
     supervisor::Supervisor,
     up::Folder,
@@ -75,7 +75,12 @@ async fn play(api: &str, folder: &Folder, steps: &mut Steps) -> Result<Path> {
     let player = guest.join(options)?;
     let (to_host, path) = connected(&player).await.context("the guest could not join")?;
     let (to_player, _) = connected(&host).await.context("the host saw no guest")?;
-    steps.done("join", format!("They were introduced, the host checked the ticket, and the path is {path}"));
+    let start = if path == Path::Relay { "play began on the relay, " } else { "" };
+    let path = off_the_relay(&player, path).await.context("no direct path was found")?;
+    steps.done(
+        "join",
+        format!("They were introduced, the host checked the ticket, {start}and the path is {path}"),
+    );
 
     pass("ping", &player, to_host, &host).await?;
     pass("pong", &host, to_player, &player).await?;
@@ -108,6 +113,16 @@ async fn connected(link: &Managed) -> Result<(PeerId, Path)> {
     }
 }
 
+/// The paths race, and the relay's may be proven a moment before the direct one.
+async fn off_the_relay(link: &Managed, mut path: Path) -> Result<Path> {
+    while path == Path::Relay {
+        if let Event::PathChanged { path: better, .. } = next(link).await? {
+            path = better;
+        }
+    }
+    Ok(path)
+}
+
 async fn pass(text: &str, from: &Managed, peer: PeerId, to: &Managed) -> Result<()> {
     from.send(peer, text.as_bytes())?;
     loop {
@@ -137,7 +152,7 @@ struct Steps {
 
 impl Steps {
     fn done(&mut self, step: &str, text: impl AsRef<str>) {
-        let (ms, text) = (self.since.elapsed().as_micros() as f64 / 1000.0, text.as_ref());
+        let (ms, text) = (milliseconds(self.since.elapsed()), text.as_ref());
         self.output.event(
             json!({"event": "step", "step": step, "ms": ms, "text": text}),
             format!("{ms:7.1} ms  {text}"),

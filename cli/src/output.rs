@@ -1,6 +1,9 @@
 //! Standard output, for scripts or for people, and the log on standard error.
 
-use std::io::{self, IsTerminal, Write};
+use std::{
+    io::{self, IsTerminal, Write},
+    time::Duration,
+};
 
 use anyhow::{Result, anyhow};
 use serde_json::Value;
@@ -34,6 +37,11 @@ impl Output {
 fn write_line(line: &str) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     writeln!(stdout, "{line}").and_then(|()| stdout.flush())
+}
+
+/// To the microsecond.
+pub(crate) fn milliseconds(duration: Duration) -> f64 {
+    duration.as_micros() as f64 / 1000.0
 }
 
 /// Escapes what could move a terminal's cursor, start a line or reorder the text around it.

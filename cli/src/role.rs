@@ -74,7 +74,10 @@ pub(crate) async fn mediator(args: MediatorArgs, output: Output) -> Result<()> {
     let udp = *mediator.addresses().first().context("the mediator has no address")?;
     let backend = mediator.backend().to_string();
     output.event(
-        json!({"event": "ready", "udp": udp, "backend": backend, "listen": mediator.local_addresses()}),
+        json!({
+            "event": "ready", "udp": udp, "backend": backend,
+            "listen": mediator.local_addresses(), "observe": mediator.local_observers(),
+        }),
         format!("The mediator is at {udp} (UDP, {backend})."),
     );
     tokio::select! {
@@ -96,7 +99,8 @@ fn start_mediator(args: &MediatorArgs) -> Result<Mediator> {
     let mut config = Config::load(&args.process.config)?;
     args.flags.apply(&mut config.mediator);
     config.validate_mediator()?;
-    Ok(Mediator::start(&config.mediator, &within_reach(config.control_socket()?)?)?)
+    let grant_key = config.grant_key()?;
+    Ok(Mediator::start(&config.mediator, &grant_key, &within_reach(config.control_socket()?)?)?)
 }
 
 impl Process {

@@ -51,14 +51,26 @@ impl Params {
 
     pub(crate) fn number(&self, name: &str, range: RangeInclusive<u64>) -> Result<Option<u64>, Refusal> {
         let parse = |text: &str| {
-            text.trim().parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
-                Refusal::invalid(format!(
-                    "`{name}` must be a whole number from {} to {}",
-                    range.start(),
-                    range.end()
-                ))
-            })
+            without_zero_fraction(text.trim())
+                .parse()
+                .ok()
+                .filter(|number| range.contains(number))
+                .ok_or_else(|| {
+                    Refusal::invalid(format!(
+                        "`{name}` must be a whole number from {} to {}",
+                        range.start(),
+                        range.end()
+                    ))
+                })
         };
         self.text(name).map(parse).transpose()
+    }
+}
+
+/// Engines that read every JSON number as a float print 8 as `8.0`.
+fn without_zero_fraction(number: &str) -> &str {
+    match number.split_once('.') {
+        Some((whole, fraction)) if fraction.bytes().all(|digit| digit == b'0') => whole,
+        _ => number,
     }
 }

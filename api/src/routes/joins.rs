@@ -4,9 +4,9 @@ use std::{net::SocketAddr, sync::atomic::Ordering::Relaxed};
 
 use axum::{body::Body, extract::ConnectInfo, http::StatusCode};
 use muster_shared::{
-    AttemptId, Capability, Outcome, PeerKey, RelayPolicy, Secret, TenantId, Timestamp,
+    AttemptId, Capability, Outcome, PeerKey, Secret, TenantId, Timestamp,
     control::{AttemptGrant, RelayTerms, Welcome},
-    http::{JoinGrant, JoinRequest, JoinResponse, Meeting, Offer, Traversal},
+    http::{JoinGrant, JoinRequest, JoinResponse, Meeting, Offer},
     ticket::Claims,
 };
 
@@ -18,6 +18,7 @@ use crate::{
     http::{Caller, Refusal, Reply, json, read_json},
     link,
     store::{Guesser, Host, NewAttempt, STATUS_KEPT, Session, SessionKey, Store, StoreError},
+    tenants::Tenant,
 };
 
 pub(super) async fn request(
@@ -35,14 +36,14 @@ pub(super) async fn request(
 }
 
 async fn join(app: &App, caller: &Caller, source: SocketAddr, body: Body) -> Result<JoinResponse, Refusal> {
-    let tenant = caller.visitor()?.id;
+    let tenant = caller.visitor()?;
     let request: JoinRequest = read_json(body).await?;
     let player = match (caller, request.user_id.as_deref()) {
         (Caller::Player(_, player), None) => *player,
         (Caller::Player(..), Some(_)) => {
             return Err(Refusal::needs("a publisher key, or leave `user_id` out"));
         }
-        (_, user_id) => vouched_player(app, tenant, user_id)?,
+        (_, user_id) => vouched_player(app, tenant.id, user_id)?,
     };
     let guessers = [Guesser::Player(player.subject), Guesser::at(source.ip())];
     let guessers = match caller {
@@ -53,8 +54,8 @@ async fn join(app: &App, caller: &Caller, source: SocketAddr, body: Body) -> Res
         _ => &guessers[..1],
     };
     let welcome = app.link.welcome().ok_or_else(Refusal::mediator_down)?;
-    let session = find(app, tenant, &request, guessers).await?;
-    let attempt = Attempt::new(app, &session.host, player, request.client_key);
+    let session = find(app, tenant.id, &request, guessers).await?;
+    let attempt = Attempt::new(app, tenant, &session.host, player, request.client_key);
     app.store.begin_attempt(attempt.record(), &request.version, attempt.issued_at).await?;
     let opened = attempt.open(app, &welcome).await;
     if opened.is_err() {
@@ -79,6 +80,7 @@ async fn find(
 /// An attempt in the making. Its id and both its capabilities are in the session's shard.
 struct Attempt<'a> {
     id: AttemptId,
+    tenant: Tenant,
     host: &'a Host,
     player: Player,
     client_key: PeerKey,
@@ -90,10 +92,11 @@ struct Attempt<'a> {
 }
 
 impl<'a> Attempt<'a> {
-    fn new(app: &App, host: &'a Host, player: Player, client_key: PeerKey) -> Self {
+    fn new(app: &App, tenant: Tenant, host: &'a Host, player: Player, client_key: PeerKey) -> Self {
         let (shard, rng, issued_at) = (host.presence.id.shard(), &mut rand::rng(), now());
         Self {
             id: AttemptId::random_in(shard, rng),
+            tenant,
             host,
             player,
             client_key,
@@ -145,7 +148,7 @@ impl<'a> Attempt<'a> {
             client: self.client_capability.clone(),
             ticket: app.signer.sign(&claims),
             expires_at: self.expires_at,
-            relay: RelayTerms::default(),
+            relay: RelayTerms { policy: self.host.relay, ..self.tenant.relay },
         }
     }
 
@@ -157,8 +160,8 @@ impl<'a> Attempt<'a> {
             mediator: link::addresses(welcome),
             peer_key,
             link_secret: self.link_secret.clone(),
-            relay: RelayPolicy::Never,
-            traversal: Traversal::default(),
+            relay: self.host.relay,
+            traversal: self.tenant.traversal,
             issued_at_ms: self.issued_at,
             expires_at_ms: self.expires_at,
         }

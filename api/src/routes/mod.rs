@@ -5,6 +5,7 @@ mod events;
 mod joins;
 mod operator;
 mod outcomes;
+mod probes;
 mod service;
 mod sessions;
 mod tokens;
@@ -32,6 +33,7 @@ pub(crate) fn public() -> Router<Arc<App>> {
         .route("/v1/sessions/{id}", get(browse::one).patch(sessions::update).delete(sessions::remove))
         .route("/v1/sessions/{id}/renew", post(sessions::renew))
         .route("/v1/sessions/{id}/events", get(events::deliver))
+        .route("/v1/probes", post(probes::grant))
         .route("/v1/joins", post(joins::request))
         .route("/v1/joins/{id}", get(outcomes::status))
         .route("/v1/joins/{id}/outcome", post(outcomes::report));

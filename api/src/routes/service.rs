@@ -12,7 +12,8 @@ pub(super) async fn health() -> Response {
 
 pub(super) async fn readiness(app: State) -> Reply {
     let welcome = app.link.welcome().ok_or_else(Refusal::mediator_down)?;
-    Ok(json(StatusCode::OK, &Readiness { udp: welcome.addresses.clone(), backend: welcome.backend.clone() }))
+    let (udp, observers) = (welcome.addresses.clone(), welcome.observers.clone());
+    Ok(json(StatusCode::OK, &Readiness { udp, observers, backend: welcome.backend.clone() }))
 }
 
 pub(super) async fn keys(app: State) -> Response {

@@ -17,6 +17,7 @@ use crate::{
     http::{Caller, Id, Refusal, Reply, json, read_json},
     listing,
     store::{Host, Session, SessionKey, Store, StoreError},
+    tenants::Tenant,
 };
 
 /// Even with a million sessions in a tenant, one code in 850,000 is taken.
@@ -27,17 +28,13 @@ const REPORTS_PER_PRESENCE: u64 = 3;
 pub(super) async fn register(app: State, caller: Caller, body: Body) -> Reply {
     let tenant = hosting_tenant(&caller)?;
     let request: Register = read_json(body).await?;
-    if let Some(policy) = request.relay.filter(|&policy| policy != RelayPolicy::Never) {
-        let detail = format!("`relay` is `{policy}`, but this tenant's policy is `never`; leave it out");
-        return Err(Refusal::new(Outcome::Forbidden, detail));
-    }
-    let session = create(&app, tenant, &request).await?;
+    let session = create(&app, tenant.id, &request, relay_policy(&tenant, request.relay)?).await?;
     let host = &session.host;
     let registration = Registration {
         id: host.session.id,
         code: host.code.to_string(),
         lease: app.issuer.issue(&LeaseClaims { session: host.session, epoch: host.epoch }),
-        tenant_id: tenant,
+        tenant_id: tenant.id,
         epoch: host.epoch,
         presence: host.presence.clone(),
         presence_interval_ms: app.config.presence_seconds * 1000 / REPORTS_PER_PRESENCE,
@@ -46,22 +43,39 @@ pub(super) async fn register(app: State, caller: Caller, body: Body) -> Reply {
     Ok(json(StatusCode::CREATED, &registration))
 }
 
-fn hosting_tenant(caller: &Caller) -> Result<TenantId, Refusal> {
+fn hosting_tenant(caller: &Caller) -> Result<Tenant, Refusal> {
     match caller {
-        Caller::Publisher(tenant) => Ok(tenant.id),
-        Caller::Player(tenant, _) if tenant.players_host => Ok(tenant.id),
+        Caller::Publisher(tenant) => Ok(*tenant),
+        Caller::Player(tenant, _) if tenant.players_host => Ok(*tenant),
         Caller::Player(..) => Err(Refusal::needs("a publisher key, or set the tenant's `players_host`")),
         _ => Err(Refusal::needs("a publisher key or a player token")),
     }
 }
 
-async fn create(app: &App, tenant: TenantId, request: &Register) -> Result<Session, Refusal> {
+fn relay_policy(tenant: &Tenant, chosen: Option<RelayPolicy>) -> Result<RelayPolicy, Refusal> {
+    let (own, policy) = (tenant.relay.policy, chosen.unwrap_or(tenant.relay.policy));
+    if tenant.allows(policy) {
+        return Ok(policy);
+    }
+    let detail = format!(
+        "`relay` is `{policy}`, but this tenant's policy is `{own}`; leave it out, or have the operator set \
+         the tenant's `relay` to `fallback`, which lets hosts choose"
+    );
+    Err(Refusal::new(Outcome::Forbidden, detail))
+}
+
+async fn create(
+    app: &App,
+    tenant: TenantId,
+    request: &Register,
+    relay: RelayPolicy,
+) -> Result<Session, Refusal> {
     let key = SessionKey { tenant, id: SessionId::random(&mut rand::rng()) };
     let listing = Arc::new(listing::new(key.id, request)?);
     app.link.welcome().ok_or_else(Refusal::mediator_down)?;
     for _ in 0..CODE_DRAWS {
         let session = Session {
-            host: Arc::new(new_host(app, key, request)),
+            host: Arc::new(new_host(app, key, request, relay)),
             listing: listing.clone(),
             leased_until: now() + app.config.lease(),
             fresh_until: Timestamp::default(),
@@ -75,7 +89,7 @@ async fn create(app: &App, tenant: TenantId, request: &Register) -> Result<Sessi
     Err(StoreError::CodeTaken.into())
 }
 
-fn new_host(app: &App, session: SessionKey, request: &Register) -> Host {
+fn new_host(app: &App, session: SessionKey, request: &Register, relay: RelayPolicy) -> Host {
     let rng = &mut rand::rng();
     Host {
         session,
@@ -84,6 +98,7 @@ fn new_host(app: &App, session: SessionKey, request: &Register) -> Host {
         key: request.host_key,
         key_hash: request.host_key.digest(),
         presence: Capability::random_in(app.next_shard(), rng),
+        relay,
     }
 }
 

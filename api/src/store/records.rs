@@ -7,7 +7,8 @@ use std::{
 };
 
 use muster_shared::{
-    AttemptId, Capability, Epoch, KeyHash, Outcome, PeerKey, SessionId, Subject, TenantId, Timestamp,
+    AttemptId, Capability, Epoch, KeyHash, Outcome, PeerKey, RelayPolicy, SessionId, Subject, TenantId,
+    Timestamp,
     control::{Command, PresenceGrant},
     http::Listing,
 };
@@ -30,6 +31,7 @@ pub(crate) struct Host {
     pub(crate) key: PeerKey,
     pub(crate) key_hash: KeyHash,
     pub(crate) presence: Capability,
+    pub(crate) relay: RelayPolicy,
 }
 
 /// A session at one moment; cheap to clone.
@@ -90,11 +92,15 @@ pub(crate) enum Guesser {
 }
 
 impl Guesser {
-    /// One IPv6 subscriber has a whole /64 to choose addresses from.
     pub(crate) fn at(address: IpAddr) -> Self {
-        Self::Network(match address.to_canonical() {
-            IpAddr::V6(v6) => Ipv6Addr::from_bits(v6.to_bits() >> 64 << 64).into(),
-            v4 => v4,
-        })
+        Self::Network(network(address))
+    }
+}
+
+/// What limits by address count. One IPv6 subscriber has a whole /64 to choose addresses from.
+pub(crate) fn network(address: IpAddr) -> IpAddr {
+    match address.to_canonical() {
+        IpAddr::V6(v6) => Ipv6Addr::from_bits(v6.to_bits() >> 64 << 64).into(),
+        v4 => v4,
     }
 }

@@ -37,6 +37,15 @@ impl Service {
     }
 
     pub(crate) async fn with(adjust: impl FnOnce(&mut Config)) -> Self {
+        Self::launch(adjust, |_| ()).await
+    }
+
+    /// Adjusts `demo/dev`.
+    pub(crate) async fn with_tenant(adjust: impl FnOnce(&mut TenantConfig)) -> Self {
+        Self::launch(|_| (), adjust).await
+    }
+
+    async fn launch(adjust: impl FnOnce(&mut Config), adjust_tenant: impl FnOnce(&mut TenantConfig)) -> Self {
         let any_port = "127.0.0.1:0".parse().unwrap();
         let mut config =
             Config { listen: any_port, operator_listen: any_port, lease_seconds: 600, ..Config::default() };
@@ -47,8 +56,10 @@ impl Service {
             guests,
             players_host: !guests,
             publisher_keys: vec![hash],
+            ..TenantConfig::default()
         };
-        let tenants = vec![tenant("demo/dev", true, hash), tenant("other/dev", false, other_hash)];
+        let mut tenants = vec![tenant("demo/dev", true, hash), tenant("other/dev", false, other_hash)];
+        adjust_tenant(&mut tenants[0]);
         let [ticket_seed, token_key, subject_key] = [3, 4, 5].map(|byte| Secret::from_bytes([byte; 32]));
         let secrets = Secrets { ticket_seed, token_key, subject_key, operator_key: Token::new(OPERATOR_KEY) };
         let folder = tempfile::tempdir().unwrap();

@@ -25,6 +25,8 @@ fn with_remedy(outcome: Outcome, cause: String) -> String {
     }
     match outcome {
         Outcome::Incompatible => format!("{cause} (see --game-version)"),
+        Outcome::NoPath => format!("{cause} (see the host's --relay)"),
+        Outcome::MediatorUnreachable => format!("{cause} (`muster doctor` tests it)"),
         Outcome::Unauthorized => format!("{cause} (see MUSTER_KEY and MUSTER_TENANT)"),
         Outcome::Unavailable => format!("{cause} (see MUSTER_API)"),
         _ => cause,
@@ -41,7 +43,7 @@ fn remedy(outcome: Outcome) -> &'static str {
         Outcome::Unauthorized => "check MUSTER_KEY, or that MUSTER_TENANT names a tenant that allows guests",
         Outcome::Forbidden => "set MUSTER_KEY to the tenant's publisher key",
         Outcome::RateLimited | Outcome::Overloaded => "wait a minute and try again",
-        Outcome::NoPath => "check that both firewalls let UDP out, or try from another network",
+        Outcome::NoPath => "host with `--relay fallback`, or try from another network",
         Outcome::TimedOut => "check the network and that the other side is running, then try again",
         Outcome::InvalidRequest | Outcome::TooLarge => "see --help for what each argument takes",
         Outcome::MediatorUnreachable => "check that the mediator's UDP port is open and its address is right",

@@ -11,6 +11,7 @@ use tokio::task::JoinHandle;
 use super::{
     Access, failure,
     game_socket::{EMPTY, GameSocket},
+    quality::{self, Quality, Ticker},
 };
 use crate::{address, output::Output, stop::Stop};
 
@@ -32,6 +33,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "never|fallback|always")]
     relay: Option<RelayPolicy>,
     #[command(flatten)]
+    quality: quality::Args,
+    #[command(flatten)]
     access: Access,
 }
 
@@ -51,7 +54,7 @@ pub(crate) async fn run(args: Args, output: Output) -> Result<()> {
 
     let mut tunnel = Tunnel { link: Arc::new(link), server, seats: HashMap::new(), output };
     let result = tokio::select! {
-        error = tunnel.serve() => Err(error),
+        error = tunnel.serve(args.quality.ticker()) => Err(error),
         () = stop.requested() => Ok(()),
     };
     tunnel.close().await;
@@ -72,9 +75,16 @@ struct Seat {
 }
 
 impl Tunnel {
-    async fn serve(&mut self) -> anyhow::Error {
+    async fn serve(&mut self, mut ticker: Ticker) -> anyhow::Error {
         loop {
-            match self.link.next_event().await {
+            let event = tokio::select! {
+                event = self.link.next_event() => event,
+                () = ticker.tick() => {
+                    self.report_quality();
+                    continue;
+                }
+            };
+            match event {
                 Event::Datagram { peer, bytes } => {
                     if let Some(seat) = self.seats.get(&peer) {
                         seat.socket.send(&bytes, self.server).await;
@@ -99,7 +109,8 @@ impl Tunnel {
             Ok(seat) => {
                 self.seats.insert(peer, seat);
                 let json = json!({"event": "joined", "peer": peer.0, "path": path, "subject": subject});
-                self.output.event(json, format!("Player {peer} joined ({path})."));
+                let quality = Quality::of(&self.link, peer);
+                self.output.event(quality.added_to(json), format!("Player {peer} joined ({path}{quality})."));
             }
             Err(error) => {
                 tracing::warn!(
@@ -120,11 +131,22 @@ impl Tunnel {
                 json!({"event": "delisted", "outcome": error.outcome()}),
                 format!("No longer listed ({error}). Listing again; players stay connected."),
             ),
-            Event::PathChanged { peer, path } => self.output.event(
-                json!({"event": "path", "peer": peer.0, "path": path}),
-                format!("Player {peer}'s path is now {path}."),
-            ),
+            Event::PathChanged { peer, path } => {
+                let quality = Quality::of(&self.link, peer);
+                let json = quality.added_to(json!({"event": "path", "peer": peer.0, "path": path}));
+                self.output.event(json, format!("Player {peer}'s path is now {path}{quality}."));
+            }
             _ => {}
+        }
+    }
+
+    fn report_quality(&self) {
+        for &peer in self.seats.keys() {
+            Quality::of(&self.link, peer).report(
+                json!({"peer": peer.0}),
+                &format!("Player {peer}"),
+                self.output,
+            );
         }
     }
 

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::{
     Access, failure,
     game_socket::{EMPTY, GameSocket},
+    quality::{self, Quality, Ticker},
 };
 use crate::{address, output::Output, stop::Stop};
 
@@ -22,6 +23,8 @@ pub(crate) struct Args {
     /// The game's version, which must be the host's
     #[arg(long, value_name = "TEXT")]
     game_version: Option<String>,
+    #[command(flatten)]
+    quality: quality::Args,
     #[command(flatten)]
     access: Access,
 }
@@ -41,11 +44,15 @@ pub(crate) async fn run(args: Args, output: Output) -> Result<()> {
     let play = async {
         let (host, path) = connect(&link, output).await?;
         let (ms, listen) = (started.elapsed().as_millis(), socket.address()?);
+        let quality = Quality::of(&link, host);
         output.event(
-            json!({"event": "connected", "path": path, "ms": ms, "listen": listen}),
-            format!("Connected ({path}) in {ms} ms. Point the game at {}.", address::reachable(listen)),
+            quality.added_to(json!({"event": "connected", "path": path, "ms": ms, "listen": listen})),
+            format!(
+                "Connected ({path}{quality}) in {ms} ms. Point the game at {}.",
+                address::reachable(listen)
+            ),
         );
-        finish(carry(&link, host, &socket, output).await, output)
+        finish(carry(&link, host, &socket, args.quality.ticker(), output).await, output)
     };
     tokio::select! {
         result = play => result,
@@ -64,7 +71,13 @@ async fn connect(link: &Managed, output: Output) -> Result<(PeerId, Path)> {
 }
 
 /// Carries datagrams both ways until the connection ends.
-async fn carry(link: &Managed, host: PeerId, socket: &GameSocket, output: Output) -> Outcome {
+async fn carry(
+    link: &Managed,
+    host: PeerId,
+    socket: &GameSocket,
+    mut ticker: Ticker,
+    output: Output,
+) -> Outcome {
     let mut buffer = EMPTY;
     // The latest sender, because a game that reconnects comes from a new port.
     let mut game = None;
@@ -76,10 +89,13 @@ async fn carry(link: &Managed, host: PeerId, socket: &GameSocket, output: Output
                     tracing::debug!("a datagram for the host was dropped: {error}");
                 }
             }
+            () = ticker.tick() => Quality::of(link, host).report(json!({}), "The host", output),
             event = link.next_event() => match (event, game) {
                 (Event::Datagram { bytes, .. }, Some(game)) => socket.send(&bytes, game).await,
                 (Event::PathChanged { path, .. }, _) => {
-                    output.event(json!({"event": "path", "path": path}), format!("The path is now {path}."));
+                    let quality = Quality::of(link, host);
+                    let json = quality.added_to(json!({"event": "path", "path": path}));
+                    output.event(json, format!("The path is now {path}{quality}."));
                 }
                 (Event::Disconnected { outcome, .. }, _) => return outcome,
                 (Event::Failed(error), _) => return error.outcome(),

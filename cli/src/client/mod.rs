@@ -4,6 +4,7 @@ mod failure;
 mod game_socket;
 pub(crate) mod host;
 pub(crate) mod join;
+mod quality;
 pub(crate) mod sessions;
 
 use anyhow::{Context, Result, bail};

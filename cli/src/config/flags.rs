@@ -3,6 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use muster_mediator::Backend;
+use muster_shared::wire::canonical;
 
 use crate::address;
 
@@ -45,6 +46,9 @@ pub(crate) struct MediatorFlags {
     /// The mediator's UDP address; give it twice for IPv4 and IPv6 [default: 127.0.0.1:7701]
     #[arg(long, value_name = "ADDR", value_parser = address::parse)]
     pub(crate) udp: Vec<SocketAddr>,
+    /// A further UDP address that tells peers how it sees them [default: the IPv4 --udp's port + 1]
+    #[arg(long, value_name = "ADDR", value_parser = address::parse)]
+    pub(crate) observe: Vec<SocketAddr>,
     /// The IP address at which peers reach the mediator, if it is not that of --udp
     #[arg(long, value_name = "IP")]
     pub(crate) advertise: Vec<IpAddr>,
@@ -59,7 +63,14 @@ pub(crate) struct MediatorFlags {
 impl MediatorFlags {
     pub(crate) fn apply(&self, config: &mut muster_mediator::Config) {
         if !self.udp.is_empty() {
+            // An observer that nobody chose stays beside the main address.
+            if config.observe == usual_observers(&config.listen) {
+                config.observe = usual_observers(&self.udp);
+            }
             config.listen.clone_from(&self.udp);
+        }
+        if !self.observe.is_empty() {
+            config.observe.clone_from(&self.observe);
         }
         if !self.advertise.is_empty() {
             config.advertise.clone_from(&self.advertise);
@@ -70,9 +81,19 @@ impl MediatorFlags {
 
     pub(crate) fn to_args(&self) -> Vec<String> {
         let udp = self.udp.iter().map(|address| format!("--udp={address}"));
-        udp.chain(self.advertise.iter().map(|ip| format!("--advertise={ip}")))
+        udp.chain(self.observe.iter().map(|address| format!("--observe={address}")))
+            .chain(self.advertise.iter().map(|ip| format!("--advertise={ip}")))
             .chain(self.workers.map(|workers| format!("--workers={workers}")))
             .chain(self.backend.map(|backend| format!("--backend={backend}")))
             .collect()
     }
+}
+
+/// The port after the IPv4 listener's, or a free one if that is picked freely too. Only IPv4 is translated.
+pub(crate) fn usual_observers(listen: &[SocketAddr]) -> Vec<SocketAddr> {
+    let next = |main: SocketAddr| match main.port() {
+        0 | u16::MAX => SocketAddr::new(main.ip(), 0),
+        port => SocketAddr::new(main.ip(), port + 1),
+    };
+    listen.iter().copied().map(canonical).filter(SocketAddr::is_ipv4).map(next).collect()
 }

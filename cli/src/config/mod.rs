@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use muster_api::TenantConfig;
+use muster_shared::Secret;
 use serde::Deserialize;
 
-pub(crate) use self::flags::{ApiFlags, MediatorFlags};
+pub(crate) use self::flags::{ApiFlags, MediatorFlags, usual_observers};
 use self::source::Source;
 
 /// The only layout of the file so far.
@@ -88,7 +89,12 @@ impl Config {
         self.source.resolve(&self.secrets.dir)
     }
 
-    /// Reads the API's secrets. The mediator has none.
+    /// Reads the mediator's one secret.
+    pub(crate) fn grant_key(&self) -> Result<Secret> {
+        secrets::grant_key(&self.secrets_dir()).map_err(|error| self.source.blame("secrets.dir", error))
+    }
+
+    /// Reads the API's secrets.
     pub(crate) fn api_secrets(&self) -> Result<muster_api::Secrets> {
         secrets::of_api(&self.secrets_dir()).map_err(|error| self.source.blame("secrets.dir", error))
     }

@@ -16,6 +16,8 @@ const SUBJECT_KEY: &str = "subject-key";
 const OPERATOR_KEY: &str = "operator-key";
 /// What the API reads. 64 random hexadecimal digits suit each of them.
 pub(crate) const OF_API: [&str; 4] = [TICKET_SEED, TOKEN_KEY, SUBJECT_KEY, OPERATOR_KEY];
+/// All that the mediator reads: it seals relay grants.
+pub(crate) const GRANT_KEY: &str = "grant-key";
 pub(crate) const DEFAULT_DIR: &str = "secrets";
 
 const SHORTEST_OPERATOR_KEY: usize = 16;
@@ -40,6 +42,10 @@ pub(super) fn of_api(dir: &Path) -> Result<muster_api::Secrets> {
         subject_key: bytes(&dir.join(SUBJECT_KEY))?,
         operator_key: operator_key(dir)?,
     })
+}
+
+pub(super) fn grant_key(dir: &Path) -> Result<Secret> {
+    bytes(&dir.join(GRANT_KEY))
 }
 
 pub(crate) fn operator_key(dir: &Path) -> Result<Token> {

@@ -31,6 +31,9 @@ enum Greeting {
 pub(super) struct Ready {
     /// The addresses that it bound, in the order of its flags.
     pub(super) listen: Vec<SocketAddr>,
+    /// The mediator's observers as bound.
+    #[serde(default)]
+    pub(super) observe: Vec<SocketAddr>,
     pub(super) udp: Option<SocketAddr>,
     pub(super) backend: Option<String>,
 }

@@ -5,7 +5,8 @@ mod role;
 
 use std::{net::SocketAddr, path::Path, time::Duration};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use muster_shared::http::Readiness;
 use serde::Serialize;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -36,6 +37,7 @@ pub(crate) struct Running {
     pub(crate) api: String,
     pub(crate) operator: String,
     pub(crate) udp: SocketAddr,
+    pub(crate) observers: Vec<SocketAddr>,
     pub(crate) backend: String,
     pub(crate) pids: Pids,
 }
@@ -62,7 +64,8 @@ impl Supervisor {
         self.mediator.flags = mediator.to_args();
         let (mediator_pid, ready) = self.mediator.start().await?;
         let (udp, backend) = ready.udp.zip(ready.backend).context("the mediator gave no address")?;
-        self.mediator.flags = MediatorFlags { udp: ready.listen, ..mediator }.to_args();
+        self.mediator.flags =
+            MediatorFlags { udp: ready.listen, observe: ready.observe, ..mediator }.to_args();
 
         self.api.flags = api.to_args();
         let (api_pid, ready) = self.api.start().await?;
@@ -74,11 +77,18 @@ impl Supervisor {
                 "other machines reach the API but not the mediator at {udp}; set --udp and --advertise"
             );
         }
-        timeout(LINK, until_ready(address::reachable(http)))
+        let Readiness { observers, .. } = timeout(LINK, until_ready(address::reachable(http)))
             .await
             .context("the api did not reach the mediator; see the log above, and check control_socket")?;
         let pids = Pids { api: api_pid, mediator: mediator_pid };
-        Ok(Running { api: address::url(http), operator: address::url(operator), udp, backend, pids })
+        Ok(Running {
+            api: address::url(http),
+            operator: address::url(operator),
+            udp,
+            observers,
+            backend,
+            pids,
+        })
     }
 
     /// Restarts each role that dies, for as long as this is polled.
@@ -93,16 +103,21 @@ impl Supervisor {
     }
 }
 
-async fn until_ready(api: SocketAddr) {
-    while !is_ready(api).await.unwrap_or(false) {
+async fn until_ready(api: SocketAddr) -> Readiness {
+    loop {
+        if let Ok(readiness) = readiness(api).await {
+            return readiness;
+        }
         sleep(Duration::from_millis(10)).await;
     }
 }
 
-async fn is_ready(api: SocketAddr) -> std::io::Result<bool> {
+async fn readiness(api: SocketAddr) -> Result<Readiness> {
     let mut stream = TcpStream::connect(api).await?;
     stream.write_all(format!("GET /readyz HTTP/1.0\r\nHost: {api}\r\n\r\n").as_bytes()).await?;
-    let mut response = Vec::new();
-    stream.read_to_end(&mut response).await?;
-    Ok(response.split(|&byte| byte == b' ').nth(1) == Some(b"200"))
+    let mut response = String::new();
+    stream.read_to_string(&mut response).await?;
+    let (head, body) = response.split_once("\r\n\r\n").context("no HTTP response")?;
+    ensure!(head.split(' ').nth(1) == Some("200"), "not ready");
+    Ok(serde_json::from_str(body)?)
 }

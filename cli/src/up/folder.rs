@@ -41,6 +41,7 @@ impl Folder {
         if folder.config_file().symlink_metadata().is_err() {
             folder.set_up(api, mediator)?;
         }
+        folder.ensure_grant_key()?;
         Ok(folder)
     }
 
@@ -58,11 +59,18 @@ impl Folder {
         let dir = self.path.join(secrets::DEFAULT_DIR);
         create_private(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
         for name in secrets::OF_API {
-            write_once(&dir.join(name), &hex::encode(Secret::random(&mut rand::rng()).as_bytes()))?;
+            write_once(&dir.join(name), &new_secret())?;
         }
         write_once(&dir.join(PUBLISHER_KEY), muster_api::new_publisher_key().0.expose())?;
         let key = secrets::read(&dir.join(PUBLISHER_KEY))?;
         replace(&self.config_file(), &settings.render(&hash(&key)))
+    }
+
+    /// Unlike the other keys this one may be made at any start: no grant outlives a stopped service for long.
+    fn ensure_grant_key(&self) -> Result<()> {
+        let dir = Config::load(&self.config_file())?.secrets_dir();
+        // A missing folder is a mistake in the file, which the roles name.
+        if dir.is_dir() { write_once(&dir.join(secrets::GRANT_KEY), &new_secret()) } else { Ok(()) }
     }
 
     /// The tenant that the stored publisher key belongs to, with that key; or else the first tenant.
@@ -91,6 +99,10 @@ impl Folder {
         text += &format!("MUSTER_OPERATOR_KEY={}\n", secrets::operator_key(&dir)?.expose());
         replace(&self.credentials_file(), &text)
     }
+}
+
+fn new_secret() -> String {
+    hex::encode(Secret::random(&mut rand::rng()).as_bytes())
 }
 
 fn hash(key: &Token) -> String {

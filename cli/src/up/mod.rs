@@ -50,6 +50,9 @@ fn announce(running: &Running, folder: &Folder, output: Output) {
     output.note(format!("  API       {}", running.api));
     output.note(format!("  Operator  {}", running.operator));
     output.note(format!("  Mediator  {} (UDP, {})", running.udp, running.backend));
+    for observer in &running.observers {
+        output.note(format!("  Observer  {observer} (UDP)"));
+    }
     output.note(format!("  Settings  {}", folder.config_file().display()));
     output.note("To host a game from another terminal:");
     output.note(format!("  set -a; . {:?}; set +a", folder.credentials_file()));

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use anyhow::{Result, anyhow};
 
-use crate::config::{ApiFlags, MediatorFlags};
+use crate::config::{ApiFlags, MediatorFlags, usual_observers};
 
 /// The defaults, with the first run's flags.
 #[derive(Default)]
@@ -18,10 +18,11 @@ impl Settings {
     pub(super) fn new(api: &ApiFlags, mediator: &MediatorFlags) -> Result<Self> {
         let mut settings = Self::default();
         api.apply(&mut settings.api);
+        settings.mediator.observe = usual_observers(&settings.mediator.listen);
         mediator.apply(&mut settings.mediator);
         let flags = "the flags are --http, --operator and --insecure-http";
         settings.api.validate().map_err(|error| anyhow!("{error} ({flags})"))?;
-        let flags = "the flags are --udp, --advertise and --workers";
+        let flags = "the flags are --udp, --observe, --advertise and --workers";
         settings.mediator.validate().map_err(|error| anyhow!("{error} ({flags})"))?;
         Ok(settings)
     }
@@ -38,6 +39,8 @@ impl Settings {
             presence_seconds = api.presence_seconds,
             attempt_seconds = api.attempt_seconds,
             udp = list(&mediator.listen),
+            observe = list(&mediator.observe),
+            route_quota = muster_api::TenantConfig::default().route_bytes_per_second,
             advertise = list(&mediator.advertise),
             workers = workers,
             backend = mediator.backend,

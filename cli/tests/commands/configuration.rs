@@ -26,7 +26,7 @@ guests = true
 fn folder() -> TempDir {
     let dir = TempDir::new().unwrap();
     fs::create_dir(dir.path().join("secrets")).unwrap();
-    for name in ["ticket-seed", "token-key", "subject-key", "operator-key"] {
+    for name in ["ticket-seed", "token-key", "subject-key", "operator-key", "grant-key"] {
         fs::write(dir.path().join("secrets").join(name), "5a".repeat(32)).unwrap();
     }
     dir

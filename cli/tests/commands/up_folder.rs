@@ -39,7 +39,7 @@ fn the_first_run_writes_private_files_and_no_secret_elsewhere() {
     assert_eq!(mode(&dir.path().join("credentials.env")), 0o600);
     let secrets: Vec<_> =
         fs::read_dir(dir.path().join("secrets")).unwrap().map(|file| file.unwrap().path()).collect();
-    assert_eq!(secrets.len(), 5);
+    assert_eq!(secrets.len(), 6);
     let public = format!("{}{ready}{}", read(&dir, "muster.toml"), up.log());
     for secret in secrets {
         assert_eq!(mode(&secret), 0o600);
@@ -67,7 +67,9 @@ fn later_runs_keep_the_file_and_the_keys_while_the_url_follows_the_flags() {
 fn the_written_file_runs_a_role_with_no_flags() {
     let dir = TempDir::new().unwrap();
     run_once(dir.path(), &["--backend", "mmsg", "--advertise", "127.0.0.3"]);
-    fs::remove_dir_all(dir.path().join("secrets")).unwrap();
+    for of_others in ["ticket-seed", "token-key", "subject-key", "operator-key", "publisher-key"] {
+        fs::remove_file(dir.path().join("secrets").join(of_others)).unwrap();
+    }
     let mut command = muster(&["mediator", "--json", "--config", "muster.toml"]);
     let mut mediator = Process::spawn(command.current_dir(dir.path())).unwrap();
     let ready = mediator.event("ready").unwrap();

@@ -3,11 +3,12 @@
 
 mod join;
 mod session;
+mod whole;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::{join::*, session::*};
-use crate::{KeyId, Outcome, Subject, Timestamp, Token, ticket::TicketKey};
+use crate::{Capability, KeyId, Outcome, Subject, TenantId, Timestamp, Token, ticket::TicketKey};
 
 /// Every error's body: an RFC 9457 problem document.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,6 +69,24 @@ pub struct PublishedKey {
 pub struct Readiness {
     /// Where peers reach the mediator.
     pub udp: Vec<std::net::SocketAddr>,
+    /// Its observers.
+    #[serde(default)]
+    pub observers: Vec<std::net::SocketAddr>,
     /// The mediator's driver: `io_uring` or `mmsg`.
     pub backend: String,
+}
+
+/// `POST /v1/probes`: the right to ask the mediator how it sees a socket, with no match.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Probe {
+    /// The tenant, as datagrams name it.
+    pub tenant_id: TenantId,
+    /// A presence capability that belongs to no session.
+    pub capability: Capability,
+    /// Where to present it.
+    pub mediator: Mediator,
+    /// The service's time.
+    pub now_ms: Timestamp,
+    /// When the capability stops working.
+    pub expires_at_ms: Timestamp,
 }

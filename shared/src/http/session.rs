@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, net::SocketAddr};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Offer, PublishedKey};
+use super::{Offer, PublishedKey, whole};
 use crate::{Capability, Epoch, PeerKey, RelayPolicy, SessionId, TenantId, Timestamp, Token};
 
 /// A listing's attributes by name: strings, numbers and booleans.
@@ -64,7 +64,7 @@ pub struct Register {
     #[serde(default)]
     pub version: String,
     /// How many clients may be connected at once; the limit if absent.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole::optional")]
     pub capacity: Option<u16>,
     /// The listing's attributes.
     #[serde(default)]
@@ -83,10 +83,10 @@ pub struct Update {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// A new capacity.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole::optional")]
     pub capacity: Option<u16>,
     /// How many clients are connected.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole::optional")]
     pub players: Option<u16>,
     /// Replaces all the attributes.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -20,8 +20,15 @@ async fn store(config: Config) -> (MemoryStore, Code) {
     let request: Register =
         serde_json::from_value(serde_json::json!({"name": "x", "host_key": key})).unwrap();
     let presence = Capability::random_in(Shard(0), &mut rand::rng());
-    let host =
-        Host { session: KEY, code, epoch: Epoch::from_bytes([4; 8]), key, key_hash: key.digest(), presence };
+    let host = Host {
+        session: KEY,
+        code,
+        epoch: Epoch::from_bytes([4; 8]),
+        key,
+        key_hash: key.digest(),
+        presence,
+        relay: Default::default(),
+    };
     let (host, listing) = (Arc::new(host), Arc::new(Listing::new(KEY.id, &request)));
     let store = MemoryStore::new(&config);
     store.register(Session { host, listing, leased_until: at(30), fresh_until: at(0) }).await.unwrap();
