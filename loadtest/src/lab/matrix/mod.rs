@@ -1,0 +1,128 @@
+//! Every kind of client against every kind of host.
+
+mod attempt;
+mod report;
+
+use std::{
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use clap::{ValueEnum, value_parser};
+use parking_lot::Mutex;
+use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
+use serde::Serialize;
+
+use self::report::Grid;
+use super::{Lab, network::Kind, peer::Mode, side_by_side, station::Station};
+use crate::terminal::say;
+
+/// Between the starts of two tries, so that building one seldom delays another's join.
+const STAGGER: Duration = Duration::from_millis(180);
+/// Fewer tries than this judge no counts and no times.
+const FULL_TRIES: u16 = 5;
+
+/// Each technique, each kind on either side, and a pair that only the relay carries.
+const SAMPLE: [(Kind, Kind); 10] = [
+    (Kind::None, Kind::Carrier),
+    (Kind::FullCone, Kind::None),
+    (Kind::Random, Kind::AddressRestricted),
+    (Kind::AddressRestricted, Kind::FullCone),
+    (Kind::OpenMasquerade, Kind::OpenMasquerade),
+    (Kind::Double, Kind::OpenMasquerade),
+    (Kind::PortRestricted, Kind::Sequential),
+    (Kind::Sequential, Kind::Double),
+    (Kind::Carrier, Kind::PortRestricted),
+    (Kind::Random, Kind::Random),
+];
+
+#[derive(Debug, clap::Args)]
+#[group(id = "matrix")]
+pub(super) struct Options {
+    /// Tries of each pair
+    #[arg(long, value_name = "N", default_value_t = FULL_TRIES, value_parser = value_parser!(u16).range(1..))]
+    tries: u16,
+    /// Only this socket mode [default: both]
+    #[arg(long, ignore_case = true)]
+    mode: Option<Mode>,
+    /// Only these pairs of kinds, such as carrier:double,none:random
+    #[arg(long, value_name = "CLIENT:HOST", value_delimiter = ',', value_parser = Pair::parse)]
+    pairs: Vec<Pair>,
+    /// Only ten pairs that between them need every technique
+    #[arg(long, conflicts_with = "pairs")]
+    sample: bool,
+    /// The most tries at once
+    #[arg(long, value_name = "N", default_value_t = 24, value_parser = value_parser!(u8).range(1..=48))]
+    parallel: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+struct Pair {
+    client: Kind,
+    host: Kind,
+}
+
+impl Pair {
+    fn all() -> impl Iterator<Item = Self> {
+        Kind::all().flat_map(|client| Kind::all().map(move |host| Self { client, host }))
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let kind = |name: &str| {
+            Kind::from_str(&name.trim().replace('_', "-"), true).ok().with_context(|| {
+                let kinds: Vec<_> = Kind::all().map(|kind| kind.to_string()).collect();
+                format!("{name:?} is no kind of NAT; the kinds are {}", kinds.join(", "))
+            })
+        };
+        let (client, host) = text.split_once(':').context("a pair is CLIENT:HOST, such as carrier:double")?;
+        Ok(Self { client: kind(client)?, host: kind(host)? })
+    }
+}
+
+impl Options {
+    fn includes(&self, pair: &Pair) -> bool {
+        match self.sample {
+            true => SAMPLE.contains(&(pair.client, pair.host)),
+            false => self.pairs.is_empty() || self.pairs.contains(pair),
+        }
+    }
+}
+
+pub(super) fn run(lab: &Lab, options: &Options) -> Result<()> {
+    let modes = options.mode.map_or(vec![Mode::Managed, Mode::Shared], |mode| vec![mode]);
+    let pairs: Vec<_> = Pair::all().filter(|pair| options.includes(pair)).collect();
+    let cells = modes.iter().flat_map(|mode| pairs.iter().map(|pair| (*mode, *pair)));
+    let mut plan: Vec<_> = cells.flat_map(|cell| vec![cell; options.tries.into()]).collect();
+    // Spreads the long and the busy tries over the whole run.
+    plan.shuffle(&mut StdRng::seed_from_u64(0));
+    let tries = make_tries(lab, &plan, options.parallel.into())?;
+
+    let full = pairs.len() == Pair::all().count() && options.tries >= FULL_TRIES;
+    let mut faults = Vec::new();
+    for mode in modes {
+        let grid = Grid::new(mode, &pairs, &tries, full);
+        lab.print(&grid)?;
+        faults.extend(grid.faults);
+    }
+    ensure!(faults.is_empty(), "the matrix falls short:\n{}", faults.join("\n"));
+    Ok(())
+}
+
+fn make_tries(lab: &Lab, plan: &[(Mode, Pair)], parallel: usize) -> Result<Vec<attempt::Try>> {
+    let station = Station::public(lab)?;
+    let (next_start, done) = (Mutex::new(Instant::now()), AtomicUsize::new(0));
+    side_by_side(plan, parallel, |&(mode, pair)| {
+        let mut turn = next_start.lock();
+        thread::sleep(turn.saturating_duration_since(Instant::now()));
+        *turn = Instant::now() + STAGGER;
+        drop(turn);
+        let made = attempt::make(lab, &station, mode, pair);
+        let done = done.fetch_add(1, Relaxed) + 1;
+        if done.is_multiple_of(100) {
+            say(format!("{done} of {} tries made", plan.len()));
+        }
+        made.with_context(|| format!("cannot try {}:{}", pair.client, pair.host))
+    })
+}

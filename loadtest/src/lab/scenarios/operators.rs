@@ -1,0 +1,90 @@
+//! Services that are set up behind something, and what their operators are told.
+
+use std::{thread, time::Instant};
+
+use anyhow::{Context, Result, ensure};
+use muster_load::service::DEADLINE;
+use muster_sdk::Path;
+use serde_json::Value;
+
+use super::{FALLBACK, Stage, nothing_lost};
+use crate::lab::{
+    Lab,
+    network::{Kind, Layout, Nat, Site},
+    player::POLL,
+    station::Station,
+};
+
+const PRIVATE_WARNING: &str = "sent to the private address";
+const PROXY_WARNING: &str = "proxy";
+
+pub(super) fn cloud_nat(lab: &Lab) -> Result<String> {
+    const CLOUD: Layout = Layout { routers: &[Nat::OneToOne], machines: 1 };
+    warns(&Station::start(lab, Site::build(&lab.internet, CLOUD)?, |options| options)?, PRIVATE_WARNING)?;
+    let stage = Stage::around(lab, advertised(lab, CLOUD)?, Kind::PortRestricted, Kind::PortRestricted)?;
+    stage.join(FALLBACK)?.play_on(Path::Direct)?;
+    let log = stage.station.service.up.log();
+    ensure!(!log.contains(PRIVATE_WARNING) && !log.contains(PROXY_WARNING), "a needless warning: {log}");
+    Ok("peers meet at the advertised address; without one the operator is warned".into())
+}
+
+pub(super) fn rewriting_proxy(lab: &Lab) -> Result<String> {
+    let station = advertised(lab, Layout { routers: &[Nat::Proxy], machines: 1 })?;
+    let stage = Stage::around(lab, station, Kind::PortRestricted, Kind::PortRestricted)?;
+    let mut game = stage.join(FALLBACK)?;
+    game.play_on(Path::Relay)?;
+    warns(&stage.station, PROXY_WARNING)?;
+    Ok(format!("the operator is warned, and the relay carried all {} datagrams", nothing_lost(&mut game)?))
+}
+
+fn advertised(lab: &Lab, layout: Layout) -> Result<Station<'_>> {
+    let site = Site::build(&lab.internet, layout)?;
+    let flag = format!("--advertise={}", site.public);
+    Station::start(lab, site, |options| options.flag(flag))
+}
+
+fn warns(station: &Station, words: &str) -> Result<()> {
+    let (up, deadline) = (&station.service.up, Instant::now() + DEADLINE);
+    while !up.log().lines().any(|line| line.contains("WARN") && line.contains(words)) {
+        ensure!(Instant::now() < deadline, "no warning says {words:?}: {}", up.log());
+        thread::sleep(POLL);
+    }
+    Ok(())
+}
+
+pub(super) fn udp_closed(lab: &Lab) -> Result<String> {
+    let (station, site) = (Station::public(lab)?, Site::build(&lab.internet, Kind::PortRestricted)?);
+    let port = station.service.udp.port().to_string();
+    station.site.block(&[format!("udp dport {port}")])?;
+    let mut doctor = station.spawn(&site, &["doctor"])?;
+    ensure!(!doctor.wait()?.success(), "`doctor` found nothing wrong: {:?}", doctor.rest()?);
+    let log = doctor.log();
+    let cause = log.lines().last().unwrap_or_default();
+    ensure!(cause.contains("UDP") && cause.contains(&port), "`doctor` does not name UDP port {port}: {log}");
+    Ok(format!("`doctor` fails, and names UDP port {port}"))
+}
+
+pub(super) fn doctor_kinds(lab: &Lab) -> Result<String> {
+    let station = Station::public(lab)?;
+    for kind in Kind::all() {
+        let expected = match kind {
+            Kind::None => "none",
+            Kind::Sequential => "sequential",
+            Kind::Random | Kind::Carrier => "random",
+            _ => "stable",
+        };
+        let found = diagnose(&station, &Site::build(&lab.internet, kind)?).context(kind)?;
+        ensure!(found == expected, "`doctor` calls the mapping of `{kind}` {found}, not {expected:?}");
+    }
+    Ok(format!("`doctor` tells the mapping of all {} kinds", Kind::all().count()))
+}
+
+fn diagnose(station: &Station, site: &Site) -> Result<Value> {
+    let mut doctor = station.spawn(site, &["doctor"])?;
+    let lines = doctor.rest()?;
+    ensure!(doctor.wait()?.success(), "`doctor` failed: {}", doctor.log());
+    lines
+        .iter()
+        .find_map(|line| line.get("mapping").cloned())
+        .with_context(|| format!("no mapping in {lines:?}"))
+}
