@@ -53,6 +53,8 @@ enum Command {
     Join(client::join::Args),
     /// Show the listed matches
     Sessions(client::sessions::Args),
+    /// Test a running service from this machine, and report the local NAT's kind
+    Doctor(client::doctor::Args),
 }
 
 fn main() -> ExitCode {
@@ -75,6 +77,7 @@ fn run(command: Command, output: Output) -> Result<()> {
         Command::Host(args) => block_on(one_thread(), client::host::run(args, output)),
         Command::Join(args) => block_on(one_thread(), client::join::run(args, output)),
         Command::Sessions(args) => client::sessions::run(args, output),
+        Command::Doctor(args) => client::doctor::run(&args, output),
     }
 }
 

@@ -19,6 +19,23 @@ async fn harmless_sloppiness_works() {
 }
 
 #[tokio::test]
+async fn a_whole_number_may_be_written_as_a_float() {
+    let mut s = Service::start().await;
+    let host = s.listed(json!({"capacity": 8.0, "attributes": {"gravity": 2.0}})).await;
+    let route = format!("PATCH /v1/sessions/{}", host.id);
+    let listing =
+        s.http.call(&route, &host.lease, json!({"players": 3.0, "capacity": null})).await.expect(200);
+    assert_eq!([&listing["players"], &listing["capacity"]], [&json!(3), &json!(8)]);
+    assert!(listing["attributes"]["gravity"].is_f64());
+    for players in [json!(2.5), json!(-1.0), json!(65536.0), json!(-1), json!(65536), json!("3")] {
+        let answer = s.http.call(&route, &host.lease, json!({"players": players})).await;
+        answer.refused(400, "invalid_request", "a whole number");
+    }
+    s.http.bare("GET /v1/sessions?limit=10.0", &s.key).await.expect(200);
+    s.http.bare("GET /v1/sessions?limit=10.5", &s.key).await.refused(400, "invalid_request", "whole number");
+}
+
+#[tokio::test]
 async fn a_bad_body_is_named() {
     let s = Service::start().await;
     let post = || s.http.request("POST /v1/sessions").bearer_auth(s.key.expose());

@@ -7,4 +7,6 @@ mod fake_mediator;
 mod joins;
 mod lifecycle;
 mod listings;
+mod probes;
+mod relay;
 mod service;

@@ -19,7 +19,7 @@ pub(super) fn report(output: Output, outcome: Outcome, cause: impl Display) -> a
 
 /// A cause from the service or the SDK may bring its own remedy, after a semicolon. It then lacks only the
 /// names that this program gives to the settings.
-fn with_remedy(outcome: Outcome, cause: String) -> String {
+pub(super) fn with_remedy(outcome: Outcome, cause: String) -> String {
     if !cause.contains("; ") {
         return format!("{cause}; {}", remedy(outcome));
     }

@@ -1,5 +1,6 @@
 //! The commands that use a running service.
 
+pub(crate) mod doctor;
 mod failure;
 mod game_socket;
 pub(crate) mod host;

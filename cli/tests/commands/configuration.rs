@@ -62,7 +62,7 @@ fn a_file_means_the_same_however_it_was_saved() {
 #[test]
 fn a_mistake_is_named_with_its_line_its_key_and_a_remedy() {
     let dir = folder();
-    let cases: [(&str, &str, &[&str]); 14] = [
+    let cases: [(&str, &str, &[&str]); 16] = [
         ("lease_seconds", "lease_secs", &["muster.toml:4: api.lease_secs", "`lease_seconds`", "spelling"]),
         ("= 7", "= 0", &["muster.toml:4: api.lease_seconds", "use 1 to"]),
         ("= 7", "= \"7\"", &["muster.toml:4: api.lease_seconds", "without quotes"]),
@@ -74,6 +74,12 @@ fn a_mistake_is_named_with_its_line_its_key_and_a_remedy() {
         ("workers = 3", "workers = 9999", &["muster.toml:7: mediator.workers"]),
         ("[mediator]", "[mediator", &["muster.toml:6:", "syntax"]),
         ("chess/live", "Chess/Dev", &["muster.toml:13: tenant[1].name", "twice"]),
+        ("guests = true", "relay = \"sometimes\"", &["muster.toml:14: tenant[1].relay", "fallback"]),
+        (
+            "guests = true",
+            "relay_bytes_per_second = 9",
+            &["muster.toml:14: tenant[1].relay_bytes", "no limit"],
+        ),
         ("guests", "guest", &["muster.toml:14: tenant[1].guest", "`guests`"]),
         ("version = 1", "version = 2\nnovelty = 1", &["muster.toml:1: version", "upgrade"]),
         ("version = 1", "", &["muster.toml: version", "version = 1"]),

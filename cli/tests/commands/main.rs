@@ -2,8 +2,10 @@
 
 mod configuration;
 mod demo;
+mod doctor;
 mod enet;
 mod listing;
+mod observers;
 mod rig;
 mod supervision;
 mod tunnel;

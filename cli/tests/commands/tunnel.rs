@@ -3,9 +3,11 @@
 use std::{
     collections::HashSet,
     net::{SocketAddr, UdpSocket},
+    time::Duration,
 };
 
 use muster_load::service::{Process, Service};
+use nix::sys::signal::Signal;
 
 use crate::rig;
 
@@ -18,8 +20,12 @@ struct Match {
 
 impl Match {
     fn start() -> Self {
+        Self::hosted_with(&[])
+    }
+
+    fn hosted_with(args: &[&str]) -> Self {
         let (service, server) = (rig::service(), rig::socket());
-        let (host, code) = rig::host(&service, server.local_addr().unwrap(), &[]);
+        let (host, code) = rig::host(&service, server.local_addr().unwrap(), args);
         Self { server, host, code, service }
     }
 
@@ -28,6 +34,20 @@ impl Match {
         let (tunnel, address) = rig::join(&self.service, &self.code);
         self.host.event("joined").unwrap();
         (tunnel, client_of(address))
+    }
+
+    /// As [`Self::player`], with more arguments, and the `connected` event too.
+    fn player_with(&self, args: &[&str]) -> (Process, UdpSocket, serde_json::Value) {
+        let tunnel = self.service.spawn_guest(&[&["join", &self.code, "--listen=0"], args].concat()).unwrap();
+        let connected = tunnel.event("connected").unwrap();
+        (tunnel, client_of(rig::text(&connected["listen"]).parse().unwrap()), connected)
+    }
+
+    fn echo_every_size(&self, client: &UdpSocket) {
+        for length in 0..=2048_usize {
+            let bytes: Vec<u8> = (0..length).map(|index| ((index + length) % 251) as u8).collect();
+            self.echo(client, &bytes);
+        }
     }
 
     /// Sends `bytes` to the server and back, and returns the source that the server saw.
@@ -57,10 +77,61 @@ fn receive(socket: &UdpSocket) -> (Vec<u8>, SocketAddr) {
 fn every_size_up_to_2048_bytes_arrives_whole_both_ways() {
     let game = Match::start();
     let (_tunnel, client) = game.player();
-    for length in 0..=2048_usize {
-        let bytes: Vec<u8> = (0..length).map(|index| ((index + length) % 251) as u8).collect();
-        game.echo(&client, &bytes);
+    game.echo_every_size(&client);
+}
+
+#[test]
+fn with_relay_always_every_size_crosses_the_relay_whole() {
+    let game = Match::hosted_with(&["--relay", "always", "--stats", "1"]);
+    let (tunnel, client, connected) = game.player_with(&["--stats", "1"]);
+    let joined = game.host.event("joined").unwrap();
+    game.echo_every_size(&client);
+    for event in [connected, joined, tunnel.event("stats").unwrap(), game.host.event("stats").unwrap()] {
+        assert_eq!(event["path"], "relay");
+        assert!(event["rtt_ms"].is_number() && event["loss"].is_number(), "{event}");
     }
+}
+
+#[test]
+fn relayed_play_resumes_when_up_restarts_a_killed_mediator() {
+    let game = Match::hosted_with(&["--relay", "always"]);
+    let (_tunnel, client) = game.player();
+    let seat = game.echo(&client, b"before");
+    rig::signal(game.service.pids.mediator, Signal::SIGKILL);
+    game.service.up.event("restarted").unwrap();
+
+    for (from, to, address) in
+        [(&client, &game.server, client.peer_addr().unwrap()), (&game.server, &client, seat)]
+    {
+        to.set_read_timeout(Some(Duration::from_millis(50))).unwrap();
+        rig::eventually("a datagram crossed again", || {
+            from.send_to(b"after", address).unwrap();
+            let mut buffer = [0; 16];
+            to.recv(&mut buffer).is_ok_and(|length| buffer[..length] == *b"after")
+        });
+    }
+}
+
+#[test]
+fn by_default_both_sides_come_to_report_a_direct_path() {
+    let game = Match::start();
+    let (tunnel, _client, connected) = game.player_with(&[]);
+    for (process, mut event) in [(&tunnel, connected), (&game.host, game.host.event("joined").unwrap())] {
+        while event["path"] == "relay" {
+            event = process.event("path").unwrap();
+        }
+        assert_eq!(event["path"], "direct");
+    }
+}
+
+#[test]
+fn a_relay_choice_that_the_tenant_forbids_is_refused_with_the_cause() {
+    let no_relay = |text: String| text.replace("relay = \"fallback\"", "relay = \"never\"");
+    let (service, server) = (rig::options().edit(no_relay).start().unwrap(), rig::socket());
+    let forward = server.local_addr().unwrap().to_string();
+    let host = service.spawn(&["host", "--forward", &forward, "--relay", "always"]).unwrap();
+    assert_eq!(host.event("failed").unwrap()["outcome"], "forbidden");
+    rig::assert_says(&rig::complaint(host), &["policy is `never`", "leave it out"]);
 }
 
 #[test]

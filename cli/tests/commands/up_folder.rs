@@ -91,6 +91,25 @@ fn an_interrupted_first_run_is_resumed_with_its_keys() {
 }
 
 #[test]
+fn a_missing_grant_key_is_made_by_up_and_needed_by_the_mediator_alone() {
+    let dir = TempDir::new().unwrap();
+    run_once(dir.path(), &[]);
+    fs::remove_file(dir.path().join("secrets/grant-key")).unwrap();
+    let role = |name| {
+        Process::spawn(muster(&[name, "--json", "--config", "muster.toml"]).current_dir(dir.path())).unwrap()
+    };
+    for name in ["mediator", "check"] {
+        assert_says(&complaint(role(name)), &["grant-key", "openssl rand"]);
+    }
+    role("api").event("ready").unwrap();
+
+    run_once(dir.path(), &[]);
+    let made = read(&dir, "secrets/grant-key");
+    run_once(dir.path(), &[]);
+    assert_eq!(read(&dir, "secrets/grant-key"), made);
+}
+
+#[test]
 fn credentials_follow_an_edited_tenant() {
     let dir = TempDir::new().unwrap();
     run_once(dir.path(), &[]);

@@ -6,12 +6,13 @@ use muster_shared::{Outcome, Role, http::Page};
 use tokio::{runtime, sync::oneshot};
 
 use crate::{
-    Applicant, Browse, Credential, Decision, Error, HostOptions, Identity, JoinOptions, Managed,
-    SharedSocket,
+    Applicant, Browse, Credential, Decision, Error, Health, HostOptions, Identity, JoinOptions, Managed,
+    SharedSocket, Survey,
     http::Api,
     managed::Socket,
     node::{Mode, Node},
     session::{Admit, Session},
+    survey,
     upkeep::{self, Done},
 };
 
@@ -51,8 +52,29 @@ impl Client {
 
     /// Fetches one page of listings, and blocks until it has come.
     pub fn browse(&self, query: &Browse) -> Result<Page, Error> {
-        let (api, query, (sender, receiver)) = (self.api.clone(), query.clone(), flume::bounded(1));
-        self.runtime.spawn(async move { sender.send(api.browse(&query).await) });
+        let (api, query) = (self.api.clone(), query.clone());
+        self.wait_for(async move { api.browse(&query).await })
+    }
+
+    /// Asks whether the service is ready for joins, and blocks until it has answered.
+    pub fn health(&self) -> Result<Health, Error> {
+        let api = self.api.clone();
+        self.wait_for(async move { api.health().await })
+    }
+
+    /// Finds out, with no match, whether UDP reaches the mediator and what kind of NAT is on the way. It blocks
+    /// for a few round trips, or for up to six seconds more if addresses stay silent.
+    pub fn survey(&self) -> Result<Survey, Error> {
+        let api = self.api.clone();
+        survey::run(&self.wait_for(async move { api.probe().await })?)
+    }
+
+    fn wait_for<T: Send + 'static>(
+        &self,
+        call: impl Future<Output = Result<T, Error>> + Send + 'static,
+    ) -> Result<T, Error> {
+        let (sender, receiver) = flume::bounded(1);
+        self.runtime.spawn(async move { sender.send(call.await) });
         receiver
             .recv()
             .unwrap_or_else(|_| Err(Error::new(Outcome::Unavailable, "the SDK's thread has ended")))

@@ -7,14 +7,14 @@ use futures_util::{Stream, StreamExt};
 use muster_shared::{
     AttemptId, Outcome, SessionId, Token,
     http::{
-        HostEvent, JoinRequest, JoinResponse, Listing, OutcomeReport, Page, PlayerToken, Problem, Register,
-        Registration, Renewal, TokenRequest, Update,
+        HostEvent, JoinRequest, JoinResponse, Listing, OutcomeReport, Page, PlayerToken, Probe, Problem,
+        Readiness, Register, Registration, Renewal, TokenRequest, Update,
     },
 };
 use reqwest::{Method, RequestBuilder, Response, Url, header};
 use serde::de::DeserializeOwned;
 
-use crate::{Browse, Credential, Error};
+use crate::{Browse, Credential, Error, Health};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// An event stream carries a keep-alive every 10 s, so one that is silent for this long is dead.
@@ -62,6 +62,19 @@ impl Api {
     /// The same API and connections, with another credential.
     pub fn with_credential(&self, credential: Credential) -> Self {
         Self { credential, guest_token: Arc::default(), ..self.clone() }
+    }
+
+    /// Succeeds if the service is ready for joins. It uses no credential.
+    pub async fn health(&self) -> Result<Health, Error> {
+        let response =
+            send(self.http.get(format!("{}/readyz", self.base)).timeout(REQUEST_TIMEOUT), None).await?;
+        let address = response.remote_addr();
+        Ok(Health { address, backend: json::<Readiness>(response).await?.backend })
+    }
+
+    /// A capability for asking the mediator how it sees a socket.
+    pub async fn probe(&self) -> Result<Probe, Error> {
+        self.call(|| self.request(Method::POST, "probes")).await
     }
 
     /// A token for one of the studio's players. It needs a publisher key.

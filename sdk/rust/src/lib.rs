@@ -38,6 +38,7 @@ pub mod node;
 mod options;
 mod session;
 mod shared_socket;
+mod survey;
 mod upkeep;
 
 pub use client::Client;
@@ -53,3 +54,4 @@ pub use muster_shared::{
 pub use node::{Origin, Transmit};
 pub use options::{Browse, Credential, HostOptions, JoinOptions};
 pub use shared_socket::{Refusal, SharedSocket};
+pub use survey::{Contact, Health, Reply, Survey};

@@ -10,7 +10,7 @@ mod link;
 mod links;
 mod petition;
 mod presence;
-mod sounding;
+pub(crate) mod sounding;
 
 use std::{net::SocketAddr, time::Instant};
 
