@@ -16,7 +16,7 @@ use muster_shared::{
 use crate::{
     Backend, Config, StartError,
     control::{Control, Listener},
-    driver::{Mmsg, Socket, Uring, bind_group},
+    driver::{Lane, Mmsg, Socket, Uring, bind_group},
     engine::{Engine, Settings},
     threads::{Threads, allowed_cores, pin_to},
     worker::{Worker, mailbox::Switchboard},
@@ -118,14 +118,18 @@ impl<'a> Plan<'a> {
         let cores = allowed_cores();
         let workers = config.workers.unwrap_or(cores.len().clamp(1, Shard::COUNT));
         let mut sockets: Vec<Vec<Socket>> = (0..workers).map(|_| Vec::new()).collect();
-        let mut bind = |address| {
-            let group = bind_group(address, workers)?;
+        let mut bind = |address, lanes: &[Lane]| {
+            let group = bind_group(address, workers, lanes)?;
             let bound = group[0].address();
             group.into_iter().enumerate().for_each(|(index, socket)| sockets[index % workers].push(socket));
             Ok::<_, StartError>(bound)
         };
-        let local = config.listeners().map(&mut bind).collect::<Result<_, _>>()?;
-        let observers = config.observers().map(bind).collect::<Result<_, _>>()?;
+        let local = config
+            .listeners()
+            .map(|address| bind(address, &[Lane::Requests, Lane::Relay]))
+            .collect::<Result<_, _>>()?;
+        let observers =
+            config.observers().map(|address| bind(address, &[Lane::Requests])).collect::<Result<_, _>>()?;
         let sockets = sockets.into_iter().map(Arc::from).collect();
         Ok(Self {
             config,

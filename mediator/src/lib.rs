@@ -1,4 +1,4 @@
-//! Muster's datagram daemon: it observes endpoints, consumes capabilities and introduces peers.
+//! Muster's datagram daemon: it observes endpoints, consumes capabilities, introduces peers and relays.
 //!
 //! [`Mediator`] runs it on real sockets. [`engine`] holds its decisions, with no I/O.
 

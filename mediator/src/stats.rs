@@ -31,6 +31,7 @@ const PER_WORKER: &[Metric] = &[
     }),
     ("presences", "Presence capabilities held.", |s| s.engine.presences as u64),
     ("attempts", "Attempts held, spent or not.", |s| s.engine.attempts as u64),
+    ("routes", "Routes held.", |s| s.engine.routes as u64),
 ];
 
 const SUMMED: &[Metric] = &[
@@ -40,6 +41,11 @@ const SUMMED: &[Metric] = &[
         s.engine.presences_refused
     }),
     ("attempts_refused_total", "Attempts that were not opened.", |s| s.engine.attempts_refused),
+    ("routes_refused_total", "Routes over mediator.max_routes.", |s| s.engine.routes_refused),
+    ("binds_total", "Binds accepted.", |s| s.engine.binds),
+    ("relayed_datagrams_total", "Datagrams forwarded.", |s| s.engine.relayed_datagrams),
+    ("relayed_bytes_total", "Bytes forwarded, without relay headers.", |s| s.engine.relayed_bytes),
+    ("private_sources_total", "Private endpoints proved at a public address.", |s| s.engine.private_sources),
 ];
 
 /// The metrics of all workers. `unheard_events` are those that came while no API was connected.

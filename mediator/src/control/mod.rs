@@ -29,11 +29,20 @@ pub(crate) struct Control<'a> {
     /// Only a hello displaces the API, so a mere probe of the socket disturbs nothing.
     callers: VecDeque<Connection>,
     api: Option<Connection>,
+    warned_of_private_sources: bool,
 }
 
 impl<'a> Control<'a> {
     pub(crate) fn new(board: &'a Switchboard, listener: Listener, welcome: Welcome) -> Self {
-        Self { board, listener, welcome, router: Router::new(board), callers: VecDeque::new(), api: None }
+        Self {
+            board,
+            listener,
+            welcome,
+            router: Router::new(board),
+            callers: VecDeque::new(),
+            api: None,
+            warned_of_private_sources: false,
+        }
     }
 
     /// Serves until the mediator stops.
@@ -55,8 +64,19 @@ impl<'a> Control<'a> {
                 self.api = None;
             }
             self.router.wake_workers();
+            self.warn_of_private_sources();
         }
         Ok(())
+    }
+
+    fn warn_of_private_sources(&mut self) {
+        if self.board.has_private_sources() && !mem::replace(&mut self.warned_of_private_sources, true) {
+            tracing::warn!(
+                "a peer arrived from a private address though the advertised one is public; if a proxy is \
+                 rewriting sources, direct paths will fail and only the relay works: let UDP reach the \
+                 mediator unproxied (with Docker, use host networking)"
+            );
+        }
     }
 
     fn wait(&self) -> io::Result<Ready> {

@@ -20,17 +20,35 @@ use crate::engine::{DropReason, Link};
 /// A datagram, still in the buffer that the kernel wrote it to.
 pub(crate) type Received<'a> = Result<(Link, &'a [u8]), DropReason>;
 
+/// The two kinds of traffic. Each has its own sockets and buffers, so a flood of one drops none of the other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Lane {
+    /// Relayed datagrams.
+    Relay,
+    /// All others.
+    Requests,
+}
+
+impl Lane {
+    pub(crate) const ALL: [Self; 2] = [Self::Relay, Self::Requests];
+    /// The most datagrams that a worker takes from one lane between two exchanges.
+    pub(crate) const TURN: usize = 64;
+}
+
 /// One worker's way to the kernel.
 ///
 /// A receive buffer is not written again before the next `exchange` has made its sends, so a send may point
 /// into one.
 pub(crate) trait Driver {
-    /// Sends all of `sends` in order, then waits for datagrams, the waker or the timeout. It does not wait
-    /// while datagrams are unread. Returns how many sends the kernel refused.
+    /// Sends what was forwarded and then all of `sends`, in order, and waits for datagrams, the waker or the
+    /// timeout. It does not wait while datagrams are unread. Returns how many sends the kernel refused.
     fn exchange(&mut self, sends: &SendQueue, timeout: Option<Duration>) -> io::Result<u64>;
 
-    /// The oldest unread datagram. This makes no system call.
-    fn next_datagram(&mut self) -> Option<Received<'_>>;
+    /// The oldest unread datagram of a lane. This makes no system call.
+    fn next_datagram(&mut self, lane: Lane) -> Option<Received<'_>>;
+
+    /// Has the next `exchange` send the datagram last read, without its relay header, from where it lies.
+    fn forward(&mut self, to: Link);
 }
 
 #[cfg(test)]
@@ -43,7 +61,7 @@ mod tests {
     use super::*;
 
     fn loopback() -> Arc<[Socket]> {
-        bind_group(([127, 0, 0, 1], 0).into(), 1).unwrap().into()
+        bind_group(([127, 0, 0, 1], 0).into(), 1, &[Lane::Requests]).unwrap().into()
     }
 
     /// Sends a full queue in which all but every eighth datagram go to port 0, which the kernel refuses.

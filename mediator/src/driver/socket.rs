@@ -1,4 +1,4 @@
-//! The UDP sockets: one per worker on each address, with the kernel steering by shard.
+//! The UDP sockets: one per worker and lane on each address, with the kernel steering by shard and kind.
 
 use std::{
     io,
@@ -8,11 +8,14 @@ use std::{
     time::Duration,
 };
 
-use muster_shared::{limits::PROBED_DATAGRAM_BYTES, wire::SHARD_OFFSET};
+use muster_shared::{
+    limits::PROBED_DATAGRAM_BYTES,
+    wire::{Kind, MAGIC, SHARD_OFFSET},
+};
 use nix::sys::socket::{setsockopt, sockopt};
 use socket2::{Domain, Type};
 
-use super::{Received, encoding};
+use super::{Lane, Received, encoding};
 use crate::{
     StartError,
     engine::{DropReason, Link},
@@ -24,15 +27,20 @@ const BUFFER_BYTES: usize = 4 << 20;
 const BIND_RETRIES: u32 = 150;
 const BIND_PAUSE: Duration = Duration::from_millis(10);
 
-/// One worker's socket on one address.
+/// One worker's socket for one lane on one address.
 pub(crate) struct Socket {
     udp: UdpSocket,
     address: SocketAddr,
+    lane: Lane,
 }
 
 impl Socket {
     pub(crate) const fn address(&self) -> SocketAddr {
         self.address
+    }
+
+    pub(super) const fn lane(&self) -> Lane {
+        self.lane
     }
 
     /// Only a wildcard socket pays for packet information.
@@ -78,40 +86,47 @@ impl AsFd for Socket {
     }
 }
 
-/// Binds one socket per worker to `address`, in the order of the workers.
+/// Binds to `address` one socket per worker for the first lane, then as many for the next.
 ///
 /// The first is bound without `SO_REUSEPORT`, which the kernel refuses while anything holds the port. So no
 /// mediator ever joins the group of another, alive or dying, however their starts interleave.
-pub(crate) fn bind_group(address: SocketAddr, workers: usize) -> Result<Vec<Socket>, StartError> {
-    bind_alone(address).and_then(|first| share(first, workers)).map_err(|error| match error.kind() {
+pub(crate) fn bind_group(
+    address: SocketAddr,
+    workers: usize,
+    lanes: &[Lane],
+) -> Result<Vec<Socket>, StartError> {
+    bind_alone(address, lanes[0]).and_then(|first| share(first, workers, lanes)).map_err(|error| match error
+        .kind()
+    {
         io::ErrorKind::AddrInUse => StartError::PortInUse(address),
         _ => StartError::Listen(address, error),
     })
 }
 
-fn bind_alone(address: SocketAddr) -> io::Result<Socket> {
+fn bind_alone(address: SocketAddr, lane: Lane) -> io::Result<Socket> {
     for _ in 0..BIND_RETRIES {
-        match bind(address, false) {
+        match bind(address, lane, false) {
             Err(error) if error.kind() == io::ErrorKind::AddrInUse => thread::sleep(BIND_PAUSE),
             result => return result,
         }
     }
-    bind(address, false)
+    bind(address, lane, false)
 }
 
-fn share(first: Socket, workers: usize) -> io::Result<Vec<Socket>> {
+fn share(first: Socket, workers: usize, lanes: &[Lane]) -> io::Result<Vec<Socket>> {
     let mut group = vec![first];
-    if workers > 1 {
+    if workers * lanes.len() > 1 {
         setsockopt(&group[0], sockopt::ReusePort, &true)?;
-        for _ in 1..workers {
-            group.push(bind(group[0].address, true)?);
+        for index in 1..workers * lanes.len() {
+            group.push(bind(group[0].address, lanes[index / workers], true)?);
         }
-        steer(&group[0], workers)?;
+        let relay_lane = lanes.iter().position(|&lane| lane == Lane::Relay).unwrap_or(0);
+        steer(&group[0], workers, relay_lane * workers)?;
     }
     Ok(group)
 }
 
-fn bind(address: SocketAddr, shared: bool) -> io::Result<Socket> {
+fn bind(address: SocketAddr, lane: Lane, shared: bool) -> io::Result<Socket> {
     let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM.nonblocking(), None)?;
     socket.set_reuse_port(shared)?;
     if address.is_ipv6() {
@@ -125,7 +140,7 @@ fn bind(address: SocketAddr, shared: bool) -> io::Result<Socket> {
     enlarge_buffers(&socket)?;
     socket.bind(&address.into())?;
     let udp = UdpSocket::from(socket);
-    Ok(Socket { address: udp.local_addr()?, udp })
+    Ok(Socket { address: udp.local_addr()?, udp, lane })
 }
 
 /// Without `CAP_NET_ADMIN` the kernel cuts the sizes to `net.core.rmem_max` and `wmem_max`.
@@ -136,12 +151,23 @@ fn enlarge_buffers(socket: &socket2::Socket) -> io::Result<()> {
         .or_else(|_| socket.set_send_buffer_size(BUFFER_BYTES))
 }
 
-/// Picks the socket by [`crate::engine::owner`]. A datagram too short to name a shard goes to the first.
-fn steer(socket: &Socket, workers: usize) -> io::Result<()> {
+/// Picks the socket by [`crate::engine::owner`], counting from `first_relay` for a relayed datagram. One too
+/// short to name a shard goes to the first socket.
+fn steer(socket: &Socket, workers: usize, first_relay: usize) -> io::Result<()> {
     let step = |code: u32, k: usize| libc::sock_filter { code: code as u16, jt: 0, jf: 0, k: k as u32 };
     let mut steps = [
         step(libc::BPF_LD | libc::BPF_B | libc::BPF_ABS, SHARD_OFFSET),
         step(libc::BPF_ALU | libc::BPF_MOD | libc::BPF_K, workers),
+        step(libc::BPF_MISC | libc::BPF_TAX, 0),
+        step(libc::BPF_LD | libc::BPF_B | libc::BPF_ABS, MAGIC.len()),
+        libc::sock_filter {
+            jt: 2,
+            ..step(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, Kind::Relay as usize)
+        },
+        step(libc::BPF_MISC | libc::BPF_TXA, 0),
+        step(libc::BPF_RET | libc::BPF_A, 0),
+        step(libc::BPF_MISC | libc::BPF_TXA, 0),
+        step(libc::BPF_ALU | libc::BPF_ADD | libc::BPF_K, first_relay),
         step(libc::BPF_RET | libc::BPF_A, 0),
     ];
     let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };

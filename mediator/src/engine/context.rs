@@ -1,12 +1,15 @@
 //! What an engine lends to the shard that is handling an input.
 
+use ahash::RandomState;
 use muster_shared::{
     AttemptId, Capability, CapabilityId, Shard, Timestamp,
     wire::{Notice, NoticeBody},
 };
 use rand::rngs::StdRng;
 
-use super::{Counters, Outbox, Settings, challenge::Cookies, endpoints::Endpoint, wheel::Wheel};
+use super::{
+    Counters, Outbox, Settings, challenge::Cookies, endpoints::Endpoint, relay::Relay, wheel::Wheel,
+};
 
 /// What to look at when a time has come.
 #[derive(Clone, Copy)]
@@ -30,13 +33,15 @@ pub(super) struct Resources {
     pub(super) counters: Counters,
     pub(super) cookies: Cookies,
     pub(super) timers: Wheel<Timer>,
-    rng: StdRng,
+    pub(super) relay: Relay,
+    pub(super) rng: StdRng,
 }
 
 impl Resources {
-    pub(super) fn new(settings: Settings, mut rng: StdRng) -> Self {
+    pub(super) fn new(settings: Settings, hasher: RandomState, mut rng: StdRng) -> Self {
         let cookies = Cookies::new(&mut rng);
-        Self { settings, counters: Counters::default(), cookies, timers: Wheel::new(), rng }
+        let relay = Relay::new(&settings, hasher);
+        Self { settings, counters: Counters::default(), cookies, timers: Wheel::with_capacity(0), relay, rng }
     }
 }
 

@@ -29,12 +29,19 @@ drop_reasons! {
     WrongKind "wrong_kind" "It is of a kind that the mediator does not take.",
     BadSource "bad_source" "Its source is not a unicast address and port.",
     UnknownCapability "unknown_capability" "No capability of its kind has its id.",
-    Expired "expired" "Its capability has expired, and is about to be forgotten.",
+    Expired "expired" "Its capability or relay grant has expired.",
     BadTag "bad_tag" "It was altered, or sealed with another secret.",
     WrongRole "wrong_role" "It names another role than its capability's.",
     WrongTenant "wrong_tenant" "It names another tenant than its capability's.",
-    Replay "replay" "Its sequence was already used.",
+    Replay "replay" "Its sequence or counter was already used.",
     Spent "spent" "Its punch capability was used from another address.",
+    ObserverOnly "observer_only" "It reached an observer, and does not ask to be observed.",
+    BadGrant "bad_grant" "Its relay grant was altered, or is of another key or capability.",
+    UnknownRoute "unknown_route" "It names no bound end of a route that forwards.",
+    WrongSource "wrong_source" "It does not come from its end's endpoint.",
+    PeerUnbound "peer_unbound" "The other end of its route is not bound.",
+    RouteQuota "route_quota" "Its end of the route has sent too much.",
+    TenantQuota "tenant_quota" "Its tenant's routes have sent too much.",
     HandOverFull "hand_over_full" "It reached the wrong worker, and the owner's queue was full.",
     SendFailed "send_failed" "The kernel refused to send it.",
 }
@@ -55,6 +62,18 @@ pub struct Counters {
     pub presences: usize,
     /// Attempts held now.
     pub attempts: usize,
+    /// Routes held now, with the entries of pairs that only pass news on.
+    pub routes: usize,
+    /// Introductions and binds that found no room for a route.
+    pub routes_refused: u64,
+    /// Binds accepted, without repeats.
+    pub binds: u64,
+    /// Datagrams forwarded.
+    pub relayed_datagrams: u64,
+    /// Their bytes, without the relay header.
+    pub relayed_bytes: u64,
+    /// Endpoints proved at a private address while the advertised one is public.
+    pub private_sources: u64,
     drops: [u64; DropReason::ALL.len()],
 }
 

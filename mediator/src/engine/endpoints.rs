@@ -25,6 +25,35 @@ pub(super) struct Scope<'a> {
 }
 
 impl Scope<'_> {
+    /// Checks a request against the last one accepted. `None` means that it was answered with a challenge.
+    pub(super) fn admit(
+        &self,
+        recorded: Option<Endpoint>,
+        envelope: &Envelope<'_>,
+        link: Link,
+        cx: &mut Context<'_>,
+    ) -> Result<Option<Proven>, DropReason> {
+        let request = self.open(envelope, cx.now)?;
+        let from = Endpoint { link, sequence: request.sequence };
+        if request.purpose == Purpose::Observe {
+            self.challenge(from, cx);
+            return Ok(None);
+        }
+        if cx.resources.settings.is_observer(link.local) {
+            return Err(DropReason::ObserverOnly);
+        }
+        let novelty = compare(recorded, from, self.movable)?;
+        if novelty == Novelty::NewEndpoint {
+            if !cx.resources.cookies.accepts(request.cookie, self.capability.id, link.peer, cx.now) {
+                self.challenge(from, cx);
+                return Ok(None);
+            }
+            let is_private = cx.resources.settings.is_unexpectedly_private(link.peer);
+            cx.resources.counters.private_sources += u64::from(is_private);
+        }
+        Ok(Some(Proven { request, from, novelty }))
+    }
+
     fn open(&self, envelope: &Envelope<'_>, now: Timestamp) -> Result<Request, DropReason> {
         if now >= self.expires_at {
             return Err(DropReason::Expired);
@@ -83,24 +112,12 @@ impl Endpoints {
         link: Link,
         cx: &mut Context<'_>,
     ) -> Result<Option<Proven>, DropReason> {
-        let request = scope.open(envelope, cx.now)?;
-        let from = Endpoint { link, sequence: request.sequence };
-        if request.purpose == Purpose::Observe {
-            scope.challenge(from, cx);
-            return Ok(None);
-        }
         let recorded = &mut self.0[usize::from(link.peer.is_ipv6())];
-        let novelty = compare(*recorded, from, scope.movable)?;
-        if novelty == Novelty::NewEndpoint
-            && !cx.resources.cookies.accepts(request.cookie, scope.capability.id, link.peer, cx.now)
-        {
-            scope.challenge(from, cx);
-            return Ok(None);
+        let proven = scope.admit(*recorded, envelope, link, cx)?;
+        if let Some(proven) = proven.as_ref().filter(|proven| proven.novelty != Novelty::Repeat) {
+            *recorded = Some(proven.from);
         }
-        if novelty != Novelty::Repeat {
-            *recorded = Some(from);
-        }
-        Ok(Some(Proven { request, from, novelty }))
+        Ok(proven)
     }
 }
 

@@ -85,8 +85,8 @@ impl Introductions {
             [grant.presence, grant.host.id, grant.client.id].iter().all(in_shard),
             Outcome::InvalidRequest,
         )?;
-        let tenant = presences.fresh_tenant(grant.presence, cx.now).ok_or(Outcome::HostUnreachable)?;
-        require(tenant == grant.tenant, Outcome::Forbidden)?;
+        let presence = presences.fresh(grant.presence, cx.now).ok_or(Outcome::HostUnreachable)?;
+        require(presence.tenant == grant.tenant, Outcome::Forbidden)?;
         let unused = |id| !self.capabilities.contains_key(&id) && !presences.contains(id);
         let distinct = grant.host.id != grant.client.id;
         require(distinct && unused(grant.host.id) && unused(grant.client.id), Outcome::InvalidRequest)?;

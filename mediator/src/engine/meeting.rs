@@ -9,8 +9,9 @@ use muster_shared::{
 use super::{
     DropReason, Link,
     context::Context,
-    endpoints::{Endpoints, Novelty, Proven, Scope},
+    endpoints::{Endpoint, Endpoints, Novelty, Proven, Scope},
     presence::Presences,
+    relay::Passes,
 };
 
 #[derive(Clone, Copy)]
@@ -27,11 +28,14 @@ enum Phase {
 struct Side {
     endpoints: Endpoints,
     report: Report,
+    /// The first endpoint proved, where a route starts.
+    first: Option<Link>,
 }
 
 impl Side {
     /// The two families may overtake each other, so only the highest sequence replaces the report.
     fn record(&mut self, proven: &Proven) {
+        self.first.get_or_insert(proven.from.link);
         let is_latest = self.endpoints.iter().all(|endpoint| endpoint.sequence <= proven.from.sequence);
         if is_latest && proven.novelty != Novelty::Repeat {
             self.report.clone_from(&proven.request.report);
@@ -49,11 +53,13 @@ pub(super) struct Meeting {
     /// Indexed by role.
     sides: [Side; 2],
     phase: Phase,
+    /// Issued at the introduction.
+    passes: Option<Passes>,
 }
 
 impl Meeting {
     pub(super) fn new(grant: AttemptGrant) -> Self {
-        Self { grant, sides: Default::default(), phase: Phase::Waiting }
+        Self { grant, sides: Default::default(), phase: Phase::Waiting, passes: None }
     }
 
     pub(super) const fn capability(&self, role: Role) -> &Capability {
@@ -79,8 +85,7 @@ impl Meeting {
         match self.phase {
             Phase::HostGone => refuse(Outcome::HostUnreachable),
             Phase::Ended(outcome) => refuse(outcome),
-            Phase::Waiting if self.has_arrived(role.other()) => self.introduce(presences, cx),
-            Phase::Waiting => {}
+            Phase::Waiting => self.introduce(presences, cx),
             Phase::Introduced => self.follow_up(role, &proven, were_open, cx),
         }
         Ok(())
@@ -104,12 +109,16 @@ impl Meeting {
     }
 
     fn introduce(&mut self, presences: &Presences, cx: &mut Context<'_>) {
-        if presences.fresh_tenant(self.grant.presence, cx.now) != Some(self.grant.tenant) {
+        let [Some(host), Some(client)] = self.sides.each_ref().map(|side| side.first) else { return };
+        let presence = presences.fresh(self.grant.presence, cx.now);
+        let Some(presence) = presence.filter(|presence| presence.tenant == self.grant.tenant) else {
             self.phase = Phase::HostGone;
             return self.push_end(Outcome::HostUnreachable, cx);
-        }
+        };
         self.phase = Phase::Introduced;
-        Role::ALL.iter().for_each(|&role| self.push(role, &self.introduction_for(role), cx));
+        self.passes = Some(Passes::issue(&self.grant, presence.session, [host, client], cx));
+        // The host goes first, so that it knows of the client before the client's first datagram arrives.
+        [Role::Host, Role::Client].into_iter().for_each(|role| self.push_introduction(role, cx));
         cx.resources.counters.introductions += 1;
         cx.out.emit(Event::Introduced(self.grant.attempt));
     }
@@ -117,10 +126,10 @@ impl Meeting {
     fn follow_up(&self, role: Role, proven: &Proven, were_open: bool, cx: &mut Context<'_>) {
         let other = role.other();
         if proven.novelty == Novelty::NewEndpoint {
-            self.push(other, &self.introduction_for(other), cx);
+            self.push_introduction(other, cx);
         }
         if proven.request.report.stage == Stage::Asking {
-            cx.notify(self.capability(role), proven.from, self.introduction_for(role));
+            self.send_introduction(role, proven.from, cx);
         } else if self.both_opened() {
             cx.notify(self.capability(role), proven.from, NoticeBody::Peer(self.view_for(role)));
             if !were_open {
@@ -139,9 +148,15 @@ impl Meeting {
         }
     }
 
-    fn introduction_for(&self, role: Role) -> NoticeBody {
-        let ticket = self.grant.ticket.clone();
-        NoticeBody::Introduction(Introduction { ticket, peer: self.view_for(role), binding: None })
+    fn push_introduction(&self, role: Role, cx: &mut Context<'_>) {
+        self.side(role).endpoints.iter().for_each(|endpoint| self.send_introduction(role, endpoint, cx));
+    }
+
+    fn send_introduction(&self, role: Role, to: Endpoint, cx: &mut Context<'_>) {
+        let binding = self.passes.as_ref().map(|passes| passes.binding(role, to.link.peer, cx));
+        let introduction =
+            Introduction { ticket: self.grant.ticket.clone(), peer: self.view_for(role), binding };
+        cx.notify(self.capability(role), to, NoticeBody::Introduction(introduction));
     }
 
     /// What `role` may know of the other peer.

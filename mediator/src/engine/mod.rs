@@ -11,6 +11,7 @@ mod introduction;
 mod meeting;
 mod outbox;
 mod presence;
+mod relay;
 mod settings;
 mod shard;
 mod wheel;
@@ -21,7 +22,7 @@ use ahash::RandomState;
 use muster_shared::{
     Shard, Timestamp,
     control::Command,
-    wire::{Envelope, Kind, canonical},
+    wire::{Envelope, Kind, RelayHeader, canonical},
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
@@ -61,13 +62,15 @@ impl Engine {
         let hasher = RandomState::with_seeds(rng.random(), rng.random(), rng.random(), rng.random());
         let owned = |shard| owner(Shard(shard), settings.workers) == settings.worker;
         let shards = (0..=u8::MAX).map(|shard| owned(shard).then(|| Tables::new(&hasher))).collect();
-        Self { shards, resources: Resources::new(settings, rng) }
+        Self { shards, resources: Resources::new(settings, hasher, rng) }
     }
 
     /// Acts on one datagram.
+    #[inline]
     pub fn receive(&mut self, now: Timestamp, link: Link, datagram: &[u8], out: &mut impl Outbox) -> Verdict {
         let result = match Kind::of(datagram) {
-            Some(Kind::Presence | Kind::Punch) => self.request(now, link, datagram, out),
+            Some(Kind::Relay) => self.relay(now, &link, datagram),
+            Some(Kind::Presence | Kind::Punch | Kind::Bind) => self.request(now, link, datagram, out),
             Some(_) => Err(DropReason::WrongKind),
             None => Err(DropReason::Malformed),
         };
@@ -86,6 +89,12 @@ impl Engine {
 
     /// Forgets some of what has expired. Lookups check expiry themselves, so a late call admits nobody.
     pub fn expire(&mut self, now: Timestamp, out: &mut impl Outbox) {
+        let Resources { relay, counters, .. } = &mut self.resources;
+        for _ in 0..EXPIRIES_PER_CALL {
+            if !relay.expire_one(now, counters) {
+                break;
+            }
+        }
         for _ in 0..EXPIRIES_PER_CALL {
             let Some((at, timer)) = self.resources.timers.pop_due(now) else { break };
             if let Some(tables) = &mut self.shards[usize::from(timer.shard().0)] {
@@ -96,7 +105,7 @@ impl Engine {
 
     /// When to call [`Self::expire`] next. It may be in the past.
     pub fn next_deadline(&self) -> Option<Timestamp> {
-        self.resources.timers.next_deadline()
+        self.resources.timers.next_deadline().into_iter().chain(self.resources.relay.next_deadline()).min()
     }
 
     /// What this engine has counted.
@@ -107,6 +116,28 @@ impl Engine {
     /// Counts a datagram that was dropped outside the engine.
     pub const fn count_drop(&mut self, reason: DropReason) {
         self.resources.counters.count_drops(reason, 1);
+    }
+
+    #[inline]
+    fn relay(&mut self, now: Timestamp, link: &Link, datagram: &[u8]) -> Result<Verdict, DropReason> {
+        let Resources { relay, counters, settings, .. } = &mut self.resources;
+        let header = RelayHeader::parse(datagram).map_err(|_| DropReason::Malformed)?;
+        if settings.is_observer(link.local) {
+            return Err(DropReason::ObserverOnly);
+        }
+        match relay.forward(&header, datagram.len(), link, now) {
+            Ok(to) => {
+                counters.relayed_datagrams += 1;
+                counters.relayed_bytes += (datagram.len() - RelayHeader::BYTES) as u64;
+                Ok(Verdict::Forward(to))
+            }
+            // A route that is found is this engine's, so only a miss pays for asking whose the shard is.
+            Err(DropReason::UnknownRoute) => match owner(header.route.shard(), settings.workers) {
+                other if other != settings.worker => Ok(Verdict::HandOver(other)),
+                _ => Err(DropReason::UnknownRoute),
+            },
+            Err(reason) => Err(reason),
+        }
     }
 
     fn request(

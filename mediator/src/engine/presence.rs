@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use ahash::RandomState;
 use muster_shared::{
-    CapabilityId, Role, TenantId, Timestamp,
+    CapabilityId, Role, Timestamp,
     control::{Event, PresenceGrant},
     wire::{Envelope, NoticeBody},
 };
@@ -57,9 +57,9 @@ impl Presences {
         Self(HashMap::with_hasher(hasher.clone()))
     }
 
-    /// The tenant of a presence that is fresh.
-    pub(super) fn fresh_tenant(&self, id: CapabilityId, now: Timestamp) -> Option<TenantId> {
-        self.0.get(&id).filter(|presence| presence.is_fresh(now)).map(|presence| presence.grant.tenant)
+    /// The grant of a presence that is fresh.
+    pub(super) fn fresh(&self, id: CapabilityId, now: Timestamp) -> Option<&PresenceGrant> {
+        self.0.get(&id).filter(|presence| presence.is_fresh(now)).map(|presence| &presence.grant)
     }
 
     pub(super) fn contains(&self, id: CapabilityId) -> bool {

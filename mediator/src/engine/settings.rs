@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use muster_shared::{Epoch, Secret};
+use muster_shared::{Epoch, Secret, wire::is_local_candidate};
 
 /// One engine's place in a mediator.
 #[derive(Clone, Debug)]
@@ -49,5 +49,21 @@ impl Settings {
             observers,
             advertised,
         }
+    }
+
+    #[inline]
+    pub(super) fn is_observer(&self, local: SocketAddr) -> bool {
+        self.observers.iter().any(|observer| {
+            let is_wildcard = || observer.ip().is_unspecified() && observer.is_ipv4() == local.is_ipv4();
+            observer.port() == local.port() && (observer.ip() == local.ip() || is_wildcard())
+        })
+    }
+
+    /// Whether `source` is private though peers are sent to a public address, as behind a proxy.
+    pub(super) fn is_unexpectedly_private(&self, source: SocketAddr) -> bool {
+        let is_private =
+            |ip: IpAddr| ip.is_loopback() || is_local_candidate(SocketAddr::new(ip, source.port()));
+        is_private(source.ip())
+            && self.advertised.iter().any(|&ip| ip.is_ipv4() == source.is_ipv4() && !is_private(ip))
     }
 }

@@ -12,6 +12,7 @@ use super::{
     context::{Context, Timer},
     introduction::Introductions,
     presence::Presences,
+    relay,
 };
 
 pub(super) struct Tables {
@@ -33,6 +34,7 @@ impl Tables {
         match envelope.kind() {
             Kind::Presence => self.presences.report(envelope, link, cx),
             Kind::Punch => self.introductions.punch(envelope, link, &self.presences, cx),
+            Kind::Bind => relay::bind(envelope, link, cx),
             _ => Err(DropReason::WrongKind),
         }
     }

@@ -31,8 +31,16 @@ pub(super) struct Wheel<T> {
 }
 
 impl<T: Copy> Wheel<T> {
-    pub(super) const fn new() -> Self {
-        Self { nodes: Vec::new(), slots: [None; _], current: None, free: None, tick: 0, pending: 0 }
+    /// It allocates again only when more than `timers` are pending.
+    pub(super) fn with_capacity(timers: usize) -> Self {
+        Self {
+            nodes: Vec::with_capacity(timers),
+            slots: [None; _],
+            current: None,
+            free: None,
+            tick: 0,
+            pending: 0,
+        }
     }
 
     pub(super) fn insert(&mut self, at: Timestamp, value: T, now: Timestamp) {
@@ -106,7 +114,7 @@ mod tests {
     #[test]
     fn every_timer_fires_once_never_early_and_within_a_tick() {
         let mut rng = StdRng::seed_from_u64(1);
-        let (mut wheel, mut now, mut fired) = (Wheel::new(), Timestamp(1_000_000), Vec::new());
+        let (mut wheel, mut now, mut fired) = (Wheel::with_capacity(0), Timestamp(1_000_000), Vec::new());
         (0..2000).for_each(|id| wheel.insert(Timestamp(now.0 + rng.random_range(0..300_000)), id, now));
         while let Some(deadline) = wheel.next_deadline() {
             now = deadline;
@@ -122,7 +130,7 @@ mod tests {
     #[test]
     fn timers_survive_a_clock_that_jumps_either_way() {
         let day = 86_400_000;
-        let mut wheel = Wheel::new();
+        let mut wheel = Wheel::with_capacity(0);
         wheel.insert(Timestamp(2 * day + 500), 'a', Timestamp(2 * day));
         wheel.insert(Timestamp(day + 500), 'b', Timestamp(day));
         assert_eq!(wheel.pop_due(Timestamp(day + 1000)), Some((Timestamp(day + 500), 'b')));

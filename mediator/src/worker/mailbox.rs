@@ -55,18 +55,33 @@ pub(crate) struct Switchboard {
     pub(crate) mailboxes: Box<[Mailbox]>,
     pub(crate) control_waker: Waker,
     stopping: AtomicBool,
+    private_sources: AtomicBool,
 }
 
 impl Switchboard {
     pub(crate) fn new(workers: usize) -> io::Result<Self> {
         let mailboxes = (0..workers).map(|_| Mailbox::new()).collect::<io::Result<_>>()?;
-        Ok(Self { mailboxes, control_waker: Waker::new()?, stopping: AtomicBool::new(false) })
+        Ok(Self {
+            mailboxes,
+            control_waker: Waker::new()?,
+            stopping: AtomicBool::new(false),
+            private_sources: AtomicBool::new(false),
+        })
     }
 
     pub(crate) fn stop(&self) {
         self.stopping.store(true, Ordering::Release);
         self.mailboxes.iter().for_each(|mailbox| mailbox.waker.wake());
         self.control_waker.wake();
+    }
+
+    pub(super) fn note_private_sources(&self) {
+        self.private_sources.store(true, Ordering::Release);
+    }
+
+    /// Whether any worker has seen a private source at a public address.
+    pub(crate) fn has_private_sources(&self) -> bool {
+        self.private_sources.load(Ordering::Acquire)
     }
 
     pub(crate) fn is_stopping(&self) -> bool {

@@ -10,12 +10,12 @@ use std::{
 use muster_shared::{
     Timestamp,
     control::{Command, Event},
-    wire::Datagram,
+    wire::{Datagram, RelayHeader},
 };
 
 use self::mailbox::{Mailbox, Switchboard, WakeList};
 use crate::{
-    driver::{Driver, SendQueue},
+    driver::{Driver, Lane, SendQueue},
     engine::{DropReason, Engine, Link, MAX_SENDS_PER_INPUT, Outbox, Verdict},
     stats::{Snapshot, Traffic},
 };
@@ -27,6 +27,8 @@ const MAIL_PER_BATCH: usize = SendQueue::CAPACITY / MAX_SENDS_PER_INPUT / 3;
 struct Output<'a> {
     mailbox: &'a Mailbox,
     sends: SendQueue,
+    /// How many datagrams the driver holds to forward.
+    forwards: u64,
     traffic: Traffic,
     wake_control: bool,
 }
@@ -53,8 +55,13 @@ pub(crate) struct Worker<'a> {
 impl<'a> Worker<'a> {
     pub(crate) fn new(engine: Engine, board: &'a Switchboard, index: usize) -> Self {
         let mailbox = &board.mailboxes[index];
-        let output =
-            Output { mailbox, sends: SendQueue::new(), traffic: Traffic::default(), wake_control: false };
+        let output = Output {
+            mailbox,
+            sends: SendQueue::new(),
+            forwards: 0,
+            traffic: Traffic::default(),
+            wake_control: false,
+        };
         Self { engine, board, mailbox, output, to_wake: WakeList::new(board) }
     }
 
@@ -68,7 +75,8 @@ impl<'a> Worker<'a> {
                 self.take_commands(now);
             }
             self.take_hand_overs(now);
-            self.take_datagrams(now, &mut driver);
+            Lane::ALL.into_iter().for_each(|lane| self.take_datagrams(now, lane, &mut driver));
+            self.report_private_sources();
             self.wake_others();
             self.exchange(now, &mut driver)?;
         }
@@ -90,29 +98,46 @@ impl<'a> Worker<'a> {
     fn take_hand_overs(&mut self, now: Timestamp) {
         for _ in 0..MAIL_PER_BATCH.min(self.mailbox.hand_overs.len()) {
             let Some((link, datagram)) = self.mailbox.hand_overs.pop() else { break };
-            self.handle(now, link, &datagram);
+            if let Some(to) = self.handle(now, link, &datagram) {
+                self.output.send(to, &datagram[RelayHeader::BYTES..]);
+            }
         }
     }
 
-    fn take_datagrams(&mut self, now: Timestamp, driver: &mut impl Driver) {
-        while self.output.sends.has_room()
-            && let Some(received) = driver.next_datagram()
-        {
+    fn take_datagrams(&mut self, now: Timestamp, lane: Lane, driver: &mut impl Driver) {
+        for _ in 0..Lane::TURN {
+            if !self.output.sends.has_room() {
+                break;
+            }
+            let Some(received) = driver.next_datagram(lane) else { break };
             self.output.traffic.received += 1;
-            match received {
-                Ok((link, datagram)) => self.handle(now, link, datagram),
+            match received.map(|(link, datagram)| self.handle(now, link, datagram)) {
+                Ok(Some(to)) => {
+                    driver.forward(to);
+                    self.output.forwards += 1;
+                }
+                Ok(None) => {}
                 Err(reason) => self.engine.count_drop(reason),
             }
         }
     }
 
-    fn handle(&mut self, now: Timestamp, link: Link, datagram: &[u8]) {
+    /// Returns where to forward the datagram, if anywhere.
+    #[inline]
+    fn handle(&mut self, now: Timestamp, link: Link, datagram: &[u8]) -> Option<Link> {
         match self.engine.receive(now, link, datagram, &mut self.output) {
+            Verdict::Forward(to) => return Some(to),
             Verdict::Handled | Verdict::Dropped(_) => {}
-            Verdict::Forward(to) => {
-                self.output.send(to, &datagram[muster_shared::wire::RelayHeader::BYTES..])
-            }
             Verdict::HandOver(owner) => self.hand_over(owner, link, datagram),
+        }
+        None
+    }
+
+    /// The control thread does the logging, which may block.
+    fn report_private_sources(&mut self) {
+        if self.engine.counters().private_sources > 0 && !self.board.has_private_sources() {
+            self.board.note_private_sources();
+            self.output.wake_control = true;
         }
     }
 
@@ -144,7 +169,8 @@ impl<'a> Worker<'a> {
     fn exchange(&mut self, now: Timestamp, driver: &mut impl Driver) -> io::Result<()> {
         let refused = driver.exchange(&self.output.sends, self.timeout(now))?;
         self.output.traffic.refused += refused;
-        self.output.traffic.sent += (self.output.sends.len() as u64).saturating_sub(refused);
+        let offered = self.output.sends.len() as u64 + mem::take(&mut self.output.forwards);
+        self.output.traffic.sent += offered.saturating_sub(refused);
         self.output.sends.clear();
         Ok(())
     }

@@ -40,20 +40,16 @@ pub(super) struct BufferRing {
 }
 
 impl BufferRing {
-    pub(super) const GROUP: u16 = 0;
-
-    /// Gives `ring` `count` buffers.
+    /// Gives `ring` `count` buffers as `group`.
     ///
     /// # Safety
     /// `ring` must defer its task work, and must not be entered once the result is dropped.
-    pub(super) unsafe fn register(ring: &IoUring, count: u16) -> io::Result<Self> {
+    pub(super) unsafe fn register(ring: &IoUring, group: u16, count: u16) -> io::Result<Self> {
         let slots = count.next_power_of_two();
         let entries = Region::new(usize::from(slots) * size_of::<BufRingEntry>())?;
         let buffers = Region::new(usize::from(count) * BUFFER_BYTES)?;
         // SAFETY: the region is page-aligned and holds `slots` entries, and the caller vouches for its life.
-        unsafe {
-            ring.submitter().register_buf_ring_with_flags(entries.start as u64, slots, Self::GROUP, 0)?
-        };
+        unsafe { ring.submitter().register_buf_ring_with_flags(entries.start as u64, slots, group, 0)? };
         let mut this = Self { entries, buffers, mask: slots - 1, tail: 0 };
         (0..count).for_each(|id| this.give_back(id));
         Ok(this)

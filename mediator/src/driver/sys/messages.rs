@@ -2,9 +2,14 @@
 
 use std::mem;
 
-use crate::driver::{
-    SendQueue, Socket,
-    encoding::{self, Control, Name},
+use muster_shared::wire::RelayHeader;
+
+use crate::{
+    driver::{
+        Lane, Received, SendQueue, Socket,
+        encoding::{self, Control, Name},
+    },
+    engine::Link,
 };
 
 /// What one `msghdr` points to.
@@ -28,35 +33,63 @@ impl Parts {
     }
 }
 
-/// Its headers are valid until it, or the queue that it was filled from, changes.
+/// Its headers are valid from `complete` until it, or the queue that it was completed with, changes.
 pub(super) struct Messages {
     parts: Vec<Parts>,
     headers: Vec<libc::mmsghdr>,
+    /// What `forward` sends: part of a receive buffer.
+    offered: libc::iovec,
+    unsendable: u64,
 }
 
 impl Messages {
+    /// A turn of forwards from each lane, and a full queue.
+    const CAPACITY: usize = Lane::ALL.len() * Lane::TURN + SendQueue::CAPACITY;
+
     pub(super) fn new() -> Self {
-        Self {
-            parts: Vec::with_capacity(SendQueue::CAPACITY),
-            headers: Vec::with_capacity(SendQueue::CAPACITY),
-        }
+        let (parts, headers) = (Vec::with_capacity(Self::CAPACITY), Vec::with_capacity(Self::CAPACITY));
+        Self { parts, headers, offered: vector(&[]), unsendable: 0 }
     }
 
-    /// Takes the place of the last batch. Returns how many datagrams no socket can send.
-    pub(super) fn fill(&mut self, sends: &SendQueue, sockets: &[Socket]) -> u64 {
-        self.parts.clear();
-        for (link, bytes) in sends.iter() {
-            let Some(socket) = sockets.iter().position(|socket| socket.serves(link.local)) else { continue };
-            let mut control = Control::new();
-            if sockets[socket].is_wildcard() {
-                encoding::write_local_ip(link.local.ip(), &mut control);
-            }
-            let payload = libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() };
-            self.parts.push(Parts { socket, name: encoding::write_name(link.peer), control, payload });
-        }
-        self.headers.clear();
+    /// Notes where a datagram lies. Its buffer must stay as it is until this batch is sent.
+    #[inline]
+    pub(super) fn offer(&mut self, received: &Received<'_>) {
+        let payload = received.as_ref().ok().and_then(|(_, datagram)| datagram.get(RelayHeader::BYTES..));
+        self.offered = vector(payload.unwrap_or_default());
+    }
+
+    /// Adds the datagram last offered. It leaves by the relay's socket, whose send buffer is its own.
+    #[inline]
+    pub(super) fn forward(&mut self, to: &Link, sockets: &[Socket]) {
+        self.push(to, Lane::Relay, self.offered, sockets);
+    }
+
+    /// Adds `sends` and writes the headers. Returns how many datagrams no socket can send.
+    pub(super) fn complete(&mut self, sends: &SendQueue, sockets: &[Socket]) -> u64 {
+        sends.iter().for_each(|(link, bytes)| self.push(link, Lane::Requests, vector(bytes), sockets));
         self.headers.extend(self.parts.iter_mut().map(Parts::header));
-        (sends.len() - self.len()) as u64
+        self.unsendable
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.parts.clear();
+        self.headers.clear();
+        (self.offered, self.unsendable) = (vector(&[]), 0);
+    }
+
+    #[inline]
+    fn push(&mut self, link: &Link, lane: Lane, payload: libc::iovec, sockets: &[Socket]) {
+        let Some(socket) =
+            sockets.iter().position(|socket| socket.lane() == lane && socket.serves(link.local))
+        else {
+            self.unsendable += 1;
+            return;
+        };
+        let mut control = Control::new();
+        if sockets[socket].is_wildcard() {
+            encoding::write_local_ip(link.local.ip(), &mut control);
+        }
+        self.parts.push(Parts { socket, name: encoding::write_name(link.peer), control, payload });
     }
 
     pub(super) const fn len(&self) -> usize {
@@ -74,6 +107,10 @@ impl Messages {
         let length = self.parts[start..].iter().take_while(|parts| parts.socket == socket).count();
         (socket, &mut self.headers[start..start + length])
     }
+}
+
+const fn vector(bytes: &[u8]) -> libc::iovec {
+    libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() }
 }
 
 pub(super) const fn blank_header() -> libc::mmsghdr {

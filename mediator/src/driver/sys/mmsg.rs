@@ -15,9 +15,12 @@ use super::{
     BUFFER_BYTES, is_permanent,
     messages::{Messages, blank_header},
 };
-use crate::driver::{
-    Driver, Received, SendQueue, Socket, Waker,
-    encoding::{CONTROL_BYTES, NAME_BYTES},
+use crate::{
+    driver::{
+        Driver, Lane, Received, SendQueue, Socket, Waker,
+        encoding::{CONTROL_BYTES, NAME_BYTES},
+    },
+    engine::Link,
 };
 
 /// Datagrams per socket and call. Larger batches save next to nothing.
@@ -109,17 +112,18 @@ impl Mmsg {
     }
 
     fn send(&mut self, sends: &SendQueue) -> u64 {
-        let mut refused = self.messages.fill(sends, &self.sockets);
+        let mut refused = self.messages.complete(sends, &self.sockets);
         let mut done = 0;
         while done < self.messages.len() {
             let (socket, run) = self.messages.run(done);
             let file = self.sockets[socket].as_fd().as_raw_fd();
-            // SAFETY: the headers point into `messages` and `sends`, neither of which has changed since `fill`.
+            // SAFETY: the headers point into `messages`, `sends` and the slots, all unchanged since `complete`.
             let sent = unsafe { libc::sendmmsg(file, run.as_mut_ptr(), run.len() as u32, 0) };
             // An error belongs to the first datagram alone, so the rest are still tried.
             refused += u64::from(sent < 1);
             done += sent.max(1) as usize;
         }
+        self.messages.clear();
         refused
     }
 
@@ -138,6 +142,7 @@ impl Mmsg {
 impl Driver for Mmsg {
     fn exchange(&mut self, sends: &SendQueue, timeout: Option<Duration>) -> io::Result<u64> {
         let refused = self.send(sends);
+        // No socket is read again before all are drained, so each gets a batch in every round.
         if self.batches.iter().all(|batch| batch.unread.is_empty()) {
             self.poll(timeout)?;
             for ((batch, socket), polled) in self.batches.iter_mut().zip(&*self.sockets).zip(&self.polled) {
@@ -152,7 +157,16 @@ impl Driver for Mmsg {
         Ok(refused)
     }
 
-    fn next_datagram(&mut self) -> Option<Received<'_>> {
-        self.batches.iter_mut().zip(&*self.sockets).find_map(|(batch, socket)| batch.next(socket))
+    #[inline]
+    fn next_datagram(&mut self, lane: Lane) -> Option<Received<'_>> {
+        let mut own = self.batches.iter_mut().zip(&*self.sockets).filter(|(_, socket)| socket.lane() == lane);
+        let received = own.find_map(|(batch, socket)| batch.next(socket))?;
+        self.messages.offer(&received);
+        Some(received)
+    }
+
+    #[inline]
+    fn forward(&mut self, to: Link) {
+        self.messages.forward(&to, &self.sockets);
     }
 }

@@ -19,8 +19,8 @@ use super::{
     messages::{Messages, blank_header},
 };
 use crate::{
-    driver::{Driver, Received, SendQueue, Socket, Waker, encoding::NAME_BYTES},
-    engine::DropReason,
+    driver::{Driver, Lane, Received, SendQueue, Socket, Waker, encoding::NAME_BYTES},
+    engine::{DropReason, Link},
 };
 
 /// Marks a send. Any other request is marked with its registered file: a socket, or after them the waker.
@@ -35,12 +35,14 @@ struct Filled {
 
 pub(crate) struct Uring {
     ring: IoUring,
-    buffers: BufferRing,
+    /// Indexed by lane, which is also the buffer group.
+    buffers: [BufferRing; 2],
     sockets: Arc<[Socket]>,
     /// Per socket, how the kernel lays out each buffer.
     layouts: Box<[libc::msghdr]>,
     messages: Messages,
-    unread: VecDeque<Filled>,
+    /// Indexed by lane.
+    unread: [VecDeque<Filled>; 2],
     /// The registered files that have no multishot request.
     unarmed: VecDeque<usize>,
     refused: u64,
@@ -59,7 +61,7 @@ impl Uring {
             layouts: sockets.iter().map(layout).collect(),
             sockets,
             messages: Messages::new(),
-            unread: VecDeque::with_capacity(count),
+            unread: Lane::ALL.map(|_| VecDeque::with_capacity(count)),
             unarmed: (0..files.len()).collect(),
             refused: 0,
         };
@@ -73,7 +75,8 @@ impl Uring {
         for index in 0..self.messages.len() {
             let (socket, header) = self.messages.get(index);
             let send = opcode::SendMsg::new(Fixed(socket as u32), header).flags(libc::MSG_DONTWAIT as u32);
-            // SAFETY: `exchange` keeps the messages and their queue unchanged until all are submitted.
+            // SAFETY: `exchange` keeps the messages and their queue unchanged until all are submitted. A
+            // receive buffer is written only after the submissions, of which the sends come first.
             unsafe { self.queue(&send.build().flags(squeue::Flags::SKIP_SUCCESS).user_data(SEND))? };
         }
         Ok(())
@@ -81,9 +84,9 @@ impl Uring {
 
     fn wait(&mut self, timeout: Option<Duration>) -> io::Result<()> {
         // Buffers go back first, or a receive that ended for want of them would end again.
-        self.buffers.publish();
+        self.buffers.iter_mut().for_each(BufferRing::publish);
         self.arm()?;
-        self.enter(if self.unread.is_empty() { timeout } else { Some(Duration::ZERO) })?;
+        self.enter(if self.unread.iter().all(VecDeque::is_empty) { timeout } else { Some(Duration::ZERO) })?;
         self.submit_rest()
     }
 
@@ -92,7 +95,8 @@ impl Uring {
         while let Some(file) = self.unarmed.pop_back() {
             let request = match self.layouts.get(file) {
                 Some(layout) => {
-                    opcode::RecvMsgMulti::new(Fixed(file as u32), layout, BufferRing::GROUP).build()
+                    opcode::RecvMsgMulti::new(Fixed(file as u32), layout, self.sockets[file].lane() as u16)
+                        .build()
                 }
                 // A multishot poll completes on every write, so the waker never needs clearing.
                 None => opcode::PollAdd::new(Fixed(file as u32), libc::POLLIN as u32).multi(true).build(),
@@ -139,7 +143,11 @@ impl Uring {
             }
             let file = completion.user_data() as usize;
             if let Some(buffer) = cqueue::buffer_select(flags) {
-                self.unread.push_back(Filled { socket: file, buffer, length: result.max(0) as usize });
+                self.unread[self.sockets[file].lane() as usize].push_back(Filled {
+                    socket: file,
+                    buffer,
+                    length: result.max(0) as usize,
+                });
             }
             if !cqueue::more(flags) {
                 if is_permanent(-result) {
@@ -154,23 +162,35 @@ impl Uring {
 
 impl Driver for Uring {
     fn exchange(&mut self, sends: &SendQueue, timeout: Option<Duration>) -> io::Result<u64> {
-        self.refused = self.messages.fill(sends, &self.sockets);
+        self.refused = self.messages.complete(sends, &self.sockets);
         self.queue_sends()?;
         self.wait(timeout)?;
+        self.messages.clear();
         Ok(self.refused)
     }
 
-    fn next_datagram(&mut self) -> Option<Received<'_>> {
-        let Filled { socket, buffer, length } = self.unread.pop_front()?;
-        self.buffers.give_back(buffer);
-        let Ok(message) = RecvMsgOut::parse(self.buffers.get(buffer, length), &self.layouts[socket]) else {
-            return Some(Err(DropReason::Malformed));
-        };
-        // The payload ends the buffer, and is taken from there so that it outlives `message`.
-        let payload = &self.buffers.get(buffer, length)[length - message.payload_data().len()..];
-        let flags = message.flags() as i32;
-        Some(self.sockets[socket].decode(message.name_data(), message.control_data(), flags, payload))
+    #[inline]
+    fn next_datagram(&mut self, lane: Lane) -> Option<Received<'_>> {
+        let Filled { socket, buffer, length } = self.unread[lane as usize].pop_front()?;
+        self.buffers[lane as usize].give_back(buffer);
+        let filled = self.buffers[lane as usize].get(buffer, length);
+        let received = decode(filled, &self.sockets[socket], &self.layouts[socket]);
+        self.messages.offer(&received);
+        Some(received)
     }
+
+    #[inline]
+    fn forward(&mut self, to: Link) {
+        self.messages.forward(&to, &self.sockets);
+    }
+}
+
+#[inline]
+fn decode<'a>(filled: &'a [u8], socket: &Socket, layout: &libc::msghdr) -> Received<'a> {
+    let message = RecvMsgOut::parse(filled, layout).map_err(|()| DropReason::Malformed)?;
+    // The payload ends the buffer, and is taken from there so that it outlives `message`.
+    let payload = &filled[filled.len() - message.payload_data().len()..];
+    socket.decode(message.name_data(), message.control_data(), message.flags() as i32, payload)
 }
 
 impl Drop for Uring {
@@ -178,13 +198,13 @@ impl Drop for Uring {
     fn drop(&mut self) {
         let submitter = self.ring.submitter();
         let _ = submitter.register_sync_cancel(Some(Timespec::new().sec(1)), CancelBuilder::any());
-        let _ = submitter.unregister_buf_ring(BufferRing::GROUP);
+        let _ = Lane::ALL.map(|lane| submitter.unregister_buf_ring(lane as u16));
         let _ = submitter.unregister_files();
     }
 }
 
 /// Rings count against the user's locked memory, so they shrink until they fit.
-fn largest_ring(wanted: usize) -> io::Result<(IoUring, BufferRing, usize)> {
+fn largest_ring(wanted: usize) -> io::Result<(IoUring, [BufferRing; 2], usize)> {
     const FEWEST_SUBMISSIONS: usize = 8;
     let (mut submissions, mut count) = (SendQueue::CAPACITY, wanted);
     loop {
@@ -205,18 +225,19 @@ fn largest_ring(wanted: usize) -> io::Result<(IoUring, BufferRing, usize)> {
     }
 }
 
-fn new_ring(submissions: usize, count: usize) -> io::Result<(IoUring, BufferRing)> {
+fn new_ring(submissions: usize, count: usize) -> io::Result<(IoUring, [BufferRing; 2])> {
     // Every buffer and every submission may complete at once, beside wake-ups and ended requests.
-    let completions = count + 2 * submissions;
+    let completions = Lane::ALL.len() * count + 2 * submissions;
     let ring = IoUring::builder()
         .setup_single_issuer()
         .setup_defer_taskrun()
         .setup_submit_all()
         .setup_cqsize(completions as u32)
         .build(submissions as u32)?;
-    // SAFETY: the ring defers its task work, and the two are kept and dropped together.
-    let buffers = unsafe { BufferRing::register(&ring, count as u16)? };
-    Ok((ring, buffers))
+    // SAFETY: the ring defers its task work, and it and its buffers are kept and dropped together.
+    let [relay, requests] =
+        Lane::ALL.map(|lane| unsafe { BufferRing::register(&ring, lane as u16, count as u16) });
+    Ok((ring, [relay?, requests?]))
 }
 
 fn layout(socket: &Socket) -> libc::msghdr {

@@ -1,0 +1,61 @@
+//! Requests under a relay grant: binding, moving and rekeying an end, and passing news to the other.
+
+use muster_shared::{
+    Capability, RelayPolicy,
+    wire::{Binding, Envelope, NoticeBody, PeerView, Purpose, RouteKey, is_local_candidate, same_site},
+};
+
+use super::{
+    grant::{self, Claims},
+    route::End,
+};
+use crate::engine::{
+    DropReason, Link,
+    context::{Context, Resources},
+    endpoints::{Novelty, Proven, Scope},
+};
+
+pub(in crate::engine) fn bind(
+    envelope: &Envelope<'_>,
+    link: Link,
+    cx: &mut Context<'_>,
+) -> Result<(), DropReason> {
+    let (id, relay) = (envelope.capability(), &mut cx.resources.relay);
+    let claims = relay.seal.open(id, envelope.grant()).ok_or(DropReason::BadGrant)?;
+    let Claims { pair, role, expires_at, .. } = claims;
+    let capability = &Capability { id, secret: claims.secret.clone() };
+    let known = relay.find(&pair, cx.now).map(|slot| End { slot, role });
+    let recorded = known.and_then(|end| relay.bound(end)).map(|(_, endpoint)| endpoint);
+    let scope = Scope { capability, role, tenant: pair.tenant, expires_at, movable: true };
+    let Some(proven) = scope.admit(recorded, envelope, link, cx)? else { return Ok(()) };
+
+    let is_news = proven.novelty != Novelty::Repeat;
+    let end = if is_news { record(&claims, capability, &proven, cx) } else { known };
+    let Resources { relay, rng, .. } = &mut *cx.resources;
+    let grant = relay.seal.issue(id, &Claims { expires_at: cx.now + grant::LIFE, ..claims }, rng);
+    let route = end.and_then(|end| relay.route(end));
+    cx.notify(capability, proven.from, NoticeBody::Bound(Binding { grant, route }));
+    if let Some(end) = end.filter(|_| is_news && pair.terms.policy != RelayPolicy::Always) {
+        pass_on(proven, end.other(), cx);
+    }
+    Ok(())
+}
+
+/// `None` means that there is no room.
+fn record(claims: &Claims, capability: &Capability, proven: &Proven, cx: &mut Context<'_>) -> Option<End> {
+    let Resources { relay, counters, rng, .. } = &mut *cx.resources;
+    let end = End { slot: relay.find_or_open(&claims.pair, cx.now, counters)?, role: claims.role };
+    let needs_key = proven.novelty == Novelty::NewEndpoint || proven.request.purpose == Purpose::Rekey;
+    relay.attach(end, capability, proven.from, needs_key.then(|| RouteKey::random(rng)), cx.now)?;
+    counters.binds += 1;
+    Some(end)
+}
+
+fn pass_on(proven: Proven, to: End, cx: &mut Context<'_>) {
+    let Some((capability, endpoint)) = cx.resources.relay.bound(to) else { return };
+    let (capability, sender, mut report) = (capability.clone(), proven.from.link.peer, proven.request.report);
+    let neighbours = same_site(sender.ip(), endpoint.link.peer.ip());
+    report.candidates.retain(|candidate| neighbours && is_local_candidate(*candidate));
+    let view = PeerView { endpoints: [sender].into_iter().collect(), report };
+    cx.notify(&capability, endpoint, NoticeBody::Peer(view));
+}

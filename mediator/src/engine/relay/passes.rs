@@ -1,0 +1,79 @@
+//! What an introduction hands to the two peers: their grants, and the route if one was opened.
+
+use std::net::SocketAddr;
+
+use muster_shared::{
+    Capability, RelayPolicy, Role, SessionId, Timestamp,
+    control::AttemptGrant,
+    wire::{Binding, Route, RouteKey},
+};
+
+use super::{
+    grant::{self, Claims, Pair},
+    route::End,
+};
+use crate::engine::{
+    Link,
+    context::{Context, Resources},
+    endpoints::Endpoint,
+};
+
+/// Kept with the attempt, so that a repeated introduction says the same. The arrays are indexed by role.
+pub(in crate::engine) struct Passes {
+    pair: Pair,
+    expires_at: Timestamp,
+    capabilities: [Capability; 2],
+    /// Each end, and the one endpoint that is told of it.
+    routes: Option<[(SocketAddr, Route); 2]>,
+}
+
+impl Passes {
+    /// Where the policy allows and there is room, this opens the route with its ends at `links`.
+    pub(in crate::engine) fn issue(
+        grant: &AttemptGrant,
+        session: SessionId,
+        links: [Link; 2],
+        cx: &mut Context<'_>,
+    ) -> Self {
+        let AttemptGrant { tenant, attempt, subject, relay: terms, .. } = *grant;
+        let mut passes = Self {
+            pair: Pair { tenant, session, attempt, subject, terms },
+            expires_at: cx.now + grant::LIFE,
+            capabilities: links.map(|_| Capability::random_in(attempt.shard(), &mut cx.resources.rng)),
+            routes: None,
+        };
+        if terms.policy != RelayPolicy::Never {
+            passes.routes = passes.open_route(links, cx);
+        }
+        passes
+    }
+
+    /// The binding in the copy of `role`'s introduction that goes to `endpoint`.
+    pub(in crate::engine) fn binding(
+        &self,
+        role: Role,
+        endpoint: SocketAddr,
+        cx: &mut Context<'_>,
+    ) -> Binding {
+        let Capability { id, secret } = self.capabilities[role as usize].clone();
+        let claims = Claims { secret, pair: self.pair, role, expires_at: self.expires_at };
+        let own = self.routes.as_ref().map(|routes| &routes[role as usize]);
+        Binding {
+            grant: cx.resources.relay.seal.issue(id, &claims, &mut cx.resources.rng),
+            route: own.filter(|(bound_at, _)| *bound_at == endpoint).map(|(_, route)| route.clone()),
+        }
+    }
+
+    fn open_route(&self, links: [Link; 2], cx: &mut Context<'_>) -> Option<[(SocketAddr, Route); 2]> {
+        let Resources { relay, counters, rng, .. } = &mut *cx.resources;
+        let slot = relay.find_or_open(&self.pair, cx.now, counters)?;
+        relay.adopt_tenant_quota(slot, &self.pair);
+        let mut attach = |role| {
+            let (end, link) = (End { slot, role }, links[role as usize]);
+            let (capability, key) = (&self.capabilities[role as usize], RouteKey::random(rng));
+            relay.attach(end, capability, Endpoint { link, sequence: 0 }, Some(key), cx.now)?;
+            Some((link.peer, relay.route(end)?))
+        };
+        Some([attach(Role::Host)?, attach(Role::Client)?])
+    }
+}

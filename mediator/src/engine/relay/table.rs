@@ -1,0 +1,187 @@
+//! Where routes are kept: slots that a route id indexes directly, and an index by attempt for binds.
+
+use std::{iter, mem};
+
+use ahash::RandomState;
+use muster_shared::{AttemptId, Capability, Timestamp, limits::ROUTE_IDLE, wire::RouteId};
+
+use super::route::{End, Hot};
+use crate::engine::{MAX_ROUTES, wheel::Wheel};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Slot(pub(super) u32);
+
+/// The first slot of a list, plus one. Zero is the empty list, so untouched pages hold empty lists.
+type List = u32;
+
+fn first(list: List) -> Option<Slot> {
+    list.checked_sub(1).map(Slot)
+}
+
+/// Who is bound at an end.
+pub(super) struct Holder {
+    pub(super) capability: Capability,
+    /// Of the last bind accepted.
+    pub(super) sequence: u32,
+}
+
+/// What only binds need of a route.
+struct Cold {
+    attempt: AttemptId,
+    holders: [Option<Holder>; 2],
+    /// The rest of its chain, or of the free list.
+    next: List,
+}
+
+// A million routes fit in 512 MiB with room to spare for their timers and chains.
+const _: () = assert!(size_of::<Hot>() + size_of::<Cold>() <= 272);
+
+pub(super) struct Table {
+    hot: Vec<Hot>,
+    cold: Vec<Cold>,
+    /// A chained hash index. Unlike an open-addressed one it never rehashes, whatever the churn.
+    chains: Vec<List>,
+    hasher: RandomState,
+    free: List,
+    /// Exactly one timer per route. Traffic leaves it be; it is set again when it finds the route in use.
+    timers: Wheel<Slot>,
+    len: usize,
+    most: usize,
+}
+
+impl Table {
+    pub(super) fn new(most: usize, hasher: RandomState) -> Self {
+        let most = most.min(MAX_ROUTES);
+        Self {
+            hot: Vec::with_capacity(most),
+            cold: Vec::with_capacity(most),
+            chains: vec![0; most.next_power_of_two()],
+            hasher,
+            free: 0,
+            timers: Wheel::with_capacity(most),
+            len: 0,
+            most,
+        }
+    }
+
+    pub(super) const fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(super) const fn is_full(&self) -> bool {
+        self.len == self.most
+    }
+
+    /// The route that an id names, if it forwards. The tag does not cover the id, so every bit counts here.
+    #[inline]
+    pub(super) fn forwarding(&mut self, id: RouteId) -> Option<&mut Hot> {
+        self.hot.get_mut(End::of(id).slot.0 as usize).filter(|hot| hot.forwards && hot.shard == id.shard())
+    }
+
+    pub(super) fn hot(&self, slot: Slot) -> &Hot {
+        &self.hot[slot.0 as usize]
+    }
+
+    pub(super) fn hot_mut(&mut self, slot: Slot) -> &mut Hot {
+        &mut self.hot[slot.0 as usize]
+    }
+
+    pub(super) fn holder(&self, end: End) -> Option<&Holder> {
+        self.cold(end.slot).holders[end.role as usize].as_ref()
+    }
+
+    pub(super) fn holder_mut(&mut self, end: End) -> &mut Option<Holder> {
+        &mut self.cold[end.slot.0 as usize].holders[end.role as usize]
+    }
+
+    pub(super) fn find(&self, attempt: AttemptId) -> Option<Slot> {
+        self.walk(self.chain_of(attempt)).find(|&slot| self.cold(slot).attempt == attempt)
+    }
+
+    /// The table must not be full.
+    pub(super) fn insert(&mut self, attempt: AttemptId, hot: Hot, now: Timestamp) -> Slot {
+        let chain = self.chain_of(attempt);
+        let cold = Cold { attempt, holders: [None, None], next: self.chains[chain] };
+        let slot = first(self.free).unwrap_or(Slot(self.hot.len() as u32));
+        match self.cold.get_mut(slot.0 as usize) {
+            Some(free) => {
+                self.free = mem::replace(free, cold).next;
+                *self.hot_mut(slot) = hot;
+            }
+            None => {
+                self.cold.push(cold);
+                self.hot.push(hot);
+            }
+        }
+        self.chains[chain] = slot.0 + 1;
+        self.len += 1;
+        self.look_again(slot, now + ROUTE_IDLE, now);
+        slot
+    }
+
+    /// Frees a slot whose timer was just taken.
+    pub(super) fn remove(&mut self, slot: Slot) {
+        let chain = self.chain_of(self.cold(slot).attempt);
+        let before = self.walk(chain).take_while(|&other| other != slot).last();
+        let rest = mem::replace(&mut self.cold[slot.0 as usize].next, self.free);
+        match before {
+            Some(before) => self.cold[before.0 as usize].next = rest,
+            None => self.chains[chain] = rest,
+        }
+        self.hot_mut(slot).forwards = false;
+        self.free = slot.0 + 1;
+        self.len -= 1;
+    }
+
+    pub(super) fn look_again(&mut self, slot: Slot, at: Timestamp, now: Timestamp) {
+        self.timers.insert(at, slot, now);
+    }
+
+    pub(super) fn pop_due(&mut self, now: Timestamp) -> Option<Slot> {
+        self.timers.pop_due(now).map(|(_, slot)| slot)
+    }
+
+    pub(super) fn next_deadline(&self) -> Option<Timestamp> {
+        self.timers.next_deadline()
+    }
+
+    fn cold(&self, slot: Slot) -> &Cold {
+        &self.cold[slot.0 as usize]
+    }
+
+    fn chain_of(&self, attempt: AttemptId) -> usize {
+        self.hasher.hash_one(attempt) as usize & (self.chains.len() - 1)
+    }
+
+    fn walk(&self, chain: usize) -> impl Iterator<Item = Slot> {
+        iter::successors(first(self.chains[chain]), |&slot| first(self.cold(slot).next))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use muster_shared::Shard;
+    use rand::{RngExt, SeedableRng, rngs::StdRng};
+
+    use super::*;
+
+    #[test]
+    fn under_churn_it_agrees_with_a_map_and_never_outgrows_its_slots() {
+        let (mut rng, now) = (StdRng::seed_from_u64(1), Timestamp(0));
+        let (mut table, mut model) = (Table::new(16, RandomState::with_seeds(1, 2, 3, 4)), BTreeMap::new());
+        for _ in 0..10_000 {
+            let attempt = AttemptId::from_bytes([rng.random_range(0..40); 16]);
+            assert_eq!(table.find(attempt).map(|slot| slot.0), model.get(&attempt).copied());
+            if let Some(slot) = model.remove(&attempt) {
+                table.remove(Slot(slot));
+            } else if !table.is_full() {
+                let slot = table.insert(attempt, Hot::new(Shard(0), true, 0, 0, now), now).0;
+                assert!(slot < 16 && model.values().all(|&taken| taken != slot));
+                model.insert(attempt, slot);
+            }
+            assert_eq!(table.len(), model.len());
+        }
+    }
+}
