@@ -3,13 +3,18 @@
 use std::time::Duration;
 
 use muster_shared::{
-    AttemptId, Capability, Epoch, Role, SessionId, Shard, Subject, TenantId, Timestamp,
+    AttemptId, Blob, Capability, Epoch, Role, Secret, SessionId, Shard, Subject, TenantId, Timestamp,
     control::{AttemptGrant, PresenceGrant, RelayTerms},
     limits,
     ticket::Ticket,
-    wire::{Cookie, Envelope, Notice, NoticeBody, Purpose, Report, Request},
+    wire::{
+        Binding, Cookie, Envelope, Kind, MAGIC, Notice, NoticeBody, Purpose, RelayGrant, RelayHeader, Report,
+        Request, Route,
+    },
 };
 use rand::{SeedableRng, rngs::StdRng};
+
+pub(crate) const GRANT_KEY: Secret = Secret::from_bytes([9; 32]);
 
 pub(crate) fn presence(
     shard: u8,
@@ -48,6 +53,8 @@ pub(crate) struct Holder {
     pub(crate) capability: Capability,
     pub(crate) request: Request,
     pub(crate) punches: bool,
+    /// With a relay grant, requests are binds.
+    pub(crate) grant: Option<Blob<{ limits::GRANT_BYTES }>>,
 }
 
 impl Holder {
@@ -64,13 +71,17 @@ impl Holder {
     fn new(capability: &Capability, role: Role, tenant: TenantId, punches: bool) -> Self {
         let (cookie, report) = (Cookie::default(), Report::default());
         let request = Request { sequence: 0, purpose: Purpose::Arrive, role, tenant, cookie, report };
-        Self { capability: capability.clone(), request, punches }
+        Self { capability: capability.clone(), request, punches, grant: None }
     }
 
     /// Seals the request under the next sequence.
     pub(crate) fn seal(&mut self) -> Vec<u8> {
         self.request.sequence += 1;
         let mut rng = StdRng::seed_from_u64(self.request.sequence.into());
+        if let Some(sealed) = self.grant.clone() {
+            let grant = RelayGrant { capability: self.capability.clone(), sealed, expires_at: Timestamp(0) };
+            return self.request.seal_bind(&grant, &mut rng).to_vec();
+        }
         let seal = if self.punches { Request::seal_punch } else { Request::seal_presence };
         seal(&self.request, &self.capability, &mut rng).to_vec()
     }
@@ -83,5 +94,44 @@ impl Holder {
     pub(crate) fn take_cookie(&mut self, challenge: &NoticeBody) {
         let NoticeBody::Challenge { cookie, .. } = challenge else { panic!("no challenge: {challenge:?}") };
         self.request.cookie = *cookie;
+    }
+}
+
+/// A peer after its introduction.
+#[derive(Clone)]
+pub(crate) struct Player {
+    /// Holds the relay grant.
+    pub(crate) holder: Holder,
+    pub(crate) route: Option<Route>,
+    pub(crate) counter: u32,
+}
+
+impl Player {
+    pub(crate) fn introduced(puncher: &Holder, body: NoticeBody) -> Self {
+        let NoticeBody::Introduction(introduction) = body else { panic!("no introduction: {body:?}") };
+        let (binding, Request { role, tenant, .. }) = (introduction.binding.unwrap(), &puncher.request);
+        let holder = Holder::new(&binding.grant.capability, *role, *tenant, false);
+        let mut player = Self { holder, route: None, counter: 0 };
+        player.take_binding(NoticeBody::Bound(binding));
+        player
+    }
+
+    pub(crate) fn take_binding(&mut self, body: NoticeBody) {
+        let NoticeBody::Bound(Binding { grant, route }) = body else { panic!("not bound: {body:?}") };
+        assert_eq!(grant.capability, self.holder.capability);
+        self.holder.grant = Some(grant.sealed);
+        if route != self.route {
+            (self.route, self.counter) = (route, 0);
+        }
+    }
+
+    /// The next relayed datagram, with a payload of `bytes` that differs from the last.
+    pub(crate) fn wrap(&mut self, bytes: usize) -> Vec<u8> {
+        let mut datagram = [&[0; RelayHeader::BYTES][..], &MAGIC, &[Kind::Data as u8]].concat();
+        datagram.resize(RelayHeader::BYTES + bytes, self.counter as u8);
+        let route = self.route.as_ref().unwrap();
+        RelayHeader::write(&mut datagram, route.id, &route.key, self.counter);
+        self.counter += 1;
+        datagram
     }
 }

@@ -10,10 +10,15 @@ fn addresses(listen: &[&str], advertise: &[&str]) -> Config {
     }
 }
 
+fn observing(observe: &[&str]) -> Config {
+    Config { observe: observe.iter().map(|text| text.parse().unwrap()).collect(), ..Config::default() }
+}
+
 #[test]
 fn each_bad_setting_names_its_key() {
     assert_eq!(Config::default().validate(), Ok(()));
     assert_eq!(addresses(&["0.0.0.0:1", "[::]:1"], &["2001:db8::1", "192.0.2.1"]).validate(), Ok(()));
+    assert_eq!(observing(&["127.0.0.1:7702", "127.0.0.2:7701", "[::1]:0"]).validate(), Ok(()));
     let cases = [
         ("listen", addresses(&[], &[])),
         ("listen", addresses(&["127.0.0.1:1", "[::ffff:127.0.0.2]:1"], &[])),
@@ -22,6 +27,13 @@ fn each_bad_setting_names_its_key() {
         ("advertise", addresses(&["0.0.0.0:1"], &["0.0.0.0"])),
         ("advertise", addresses(&["0.0.0.0:1"], &["192.0.2.1", "192.0.2.2"])),
         ("advertise", addresses(&["127.0.0.1:1"], &["2001:db8::1"])),
+        ("observe", observing(&["127.0.0.1:7701"])),
+        ("observe", observing(&["127.0.0.1:1", "127.0.0.1:1"])),
+        ("observe", observing(&["224.0.0.1:1"])),
+        ("observe", observing(&["[::]:1"])),
+        ("observe", observing(&["127.0.0.1:0"; 9])),
+        ("max_routes", Config { max_routes: 0, ..Config::default() }),
+        ("max_routes", Config { max_routes: 9_000_000, ..Config::default() }),
         ("workers", Config { workers: Some(0), ..Config::default() }),
         ("workers", Config { workers: Some(257), ..Config::default() }),
         ("receive_buffers", Config { receive_buffers: 0, ..Config::default() }),

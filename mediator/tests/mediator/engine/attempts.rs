@@ -39,7 +39,7 @@ fn each_refusal_has_its_outcome_and_opens_nothing() {
 
 #[test]
 fn a_full_table_refuses_until_an_attempt_expires() {
-    let mut bench = Bench::with(Settings::new(EPOCH, 9, 1));
+    let mut bench = Bench::with(Settings::new(EPOCH, GRANT_KEY, 9, 1, 9));
     let (first, _) = bench.introduce();
     let second = bench.draft_attempt();
     assert_refused(&mut bench, second, Outcome::Overloaded);

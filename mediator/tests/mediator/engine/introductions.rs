@@ -18,18 +18,20 @@ fn a_lone_peer_waits_and_then_both_are_introduced_once() {
     let (grant, [mut host, mut client]) = bench.open_attempt();
     assert_eq!(bench.prove(&mut host, HOST), Collected::default());
     let out = bench.prove(&mut client, CLIENT);
-    let of = |other| {
-        let peer = PeerView { endpoints: [at(other)].into_iter().collect(), ..PeerView::default() };
-        NoticeBody::Introduction(Introduction { ticket: grant.ticket.clone(), peer, binding: None })
-    };
-    assert_eq!(notices(&out, &host), [(at(HOST), of(CLIENT))]);
-    assert_eq!(notices(&out, &client), [(at(CLIENT), of(HOST))]);
+    let of = |other| PeerView { endpoints: [at(other)].into_iter().collect(), ..PeerView::default() };
+    for (peer, other) in [(&host, CLIENT), (&client, HOST)] {
+        let NoticeBody::Introduction(Introduction { ticket, peer, .. }) = notice(&out, peer) else {
+            panic!("{out:?}")
+        };
+        assert_eq!((&ticket, peer), (&grant.ticket, of(other)));
+    }
+    assert!(out.datagrams.iter().map(|(to, _)| to.peer).eq([at(HOST), at(CLIENT)]));
     assert_eq!(out.events, [Event::Introduced(grant.attempt)]);
 
     let again = client.seal();
     for _ in 0..2 {
         let out = bench.send(CLIENT, &again);
-        assert_eq!((notice(&out, &client), out.datagrams.len(), out.events), (of(HOST), 1, vec![]));
+        assert_eq!((view(notice(&out, &client)), out.datagrams.len(), out.events), (of(HOST), 1, vec![]));
     }
     assert_eq!(bench.engine.counters().introductions, 1);
 }

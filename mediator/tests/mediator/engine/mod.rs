@@ -1,28 +1,36 @@
 //! The engine, with the clock and the network in the test's hands.
 
 mod attempts;
+mod binds;
 mod introductions;
+mod observers;
+mod pairs;
 mod presences;
 mod refusals;
+mod relaying;
 
 use std::{net::SocketAddr, time::Duration};
 
 use muster_mediator::engine::{Collected, DropReason, Engine, Link, MAX_SENDS_PER_INPUT, Settings, Verdict};
 use muster_shared::{
-    Epoch, Timestamp,
+    Epoch, Secret, Timestamp,
     control::{AttemptGrant, Command, Event, PresenceGrant},
     limits,
     wire::NoticeBody,
 };
 use rand::{SeedableRng, rngs::StdRng};
 
-use crate::grants::{self, Holder};
+use crate::grants::{self, GRANT_KEY, Holder};
 
 const EPOCH: Epoch = Epoch::from_bytes([1; 8]);
 const HOST: &str = "198.51.100.1:1000";
 const HOST_V6: &str = "[2001:db8:1::1]:1000";
 const CLIENT: &str = "203.0.113.1:2000";
 const ELSEWHERE: &str = "203.0.113.9:3000";
+
+fn settings(max_routes: usize) -> Settings {
+    Settings::new(EPOCH, GRANT_KEY, 100, 100, max_routes)
+}
 
 fn at(address: &str) -> SocketAddr {
     address.parse().unwrap()
@@ -52,7 +60,7 @@ struct Bench {
 
 impl Bench {
     fn new() -> Self {
-        Self::with(Settings::new(EPOCH, 100, 100))
+        Self::with(settings(100))
     }
 
     fn with(settings: Settings) -> Self {

@@ -103,7 +103,7 @@ fn granting_again_only_moves_the_expiry() {
 
 #[test]
 fn a_full_table_takes_no_presence_until_one_is_revoked() {
-    let mut bench = Bench::with(Settings::new(EPOCH, 1, 1));
+    let mut bench = Bench::with(Settings::new(EPOCH, GRANT_KEY, 1, 1, 9));
     let (first, mut first_host) = bench.grant_presence();
     let (second, mut second_host) = bench.grant_presence();
     bench.assert_dropped(HOST, &second_host.seal(), DropReason::UnknownCapability);

@@ -1,7 +1,7 @@
 //! Datagrams that must admit nobody.
 
 use muster_shared::{
-    Role, Secret, TenantId,
+    Role, TenantId,
     wire::{Kind, MAGIC},
 };
 use rand::RngExt;
@@ -86,7 +86,7 @@ fn sources_that_cannot_be_answered_and_kinds_for_peers_are_dropped() {
     {
         bench.assert_dropped(source, &datagram, DropReason::BadSource);
     }
-    for kind in [Kind::Bind, Kind::Notice, Kind::Relay, Kind::Signal, Kind::Data] {
+    for kind in [Kind::Notice, Kind::Signal, Kind::Data] {
         datagram[MAGIC.len()] = kind as u8;
         bench.assert_dropped(HOST, &datagram, DropReason::WrongKind);
     }
@@ -94,7 +94,7 @@ fn sources_that_cannot_be_answered_and_kinds_for_peers_are_dropped() {
 
 #[test]
 fn a_datagram_of_another_worker_is_handed_over() {
-    let mut settings = Settings::new(EPOCH, 9, 9);
+    let mut settings = Settings::new(EPOCH, GRANT_KEY, 9, 9, 9);
     settings.workers = 3;
     let mut bench = Bench::with(settings);
     let datagram = bench.grant_presence().1.seal();

@@ -8,7 +8,8 @@ use std::{
 use nix::sys::socket::{setsockopt, sockopt::UdpGsoSegment};
 
 use super::{
-    service::{Peer, assert_meet},
+    relaying::{End, RELAYED, assert_play},
+    service::Peer,
     *,
 };
 
@@ -66,19 +67,27 @@ fn workers_allocate_nothing_per_datagram() {
     let _alone = WORKERS.write().unwrap_or_else(PoisonError::into_inner);
     for config in setups() {
         let mut service = Service::start(&config);
+        let mut successor = Service::start(&config);
+        successor.api.metric("routes", None);
         let mut sessions = Vec::new();
         let for_commands = allocations_during(|| {
             for shard in 0..3 {
                 let (presence, host) = service.present_host(shard);
-                sessions.push((host, service.open_attempt(&presence, [service.address(); 2])));
+                sessions.push((host, service.open_attempt_on(RELAYED, &presence, [service.address(); 2])));
             }
             service.api.metric("attempts", None);
         });
         assert!(for_commands > 0, "the counter does not see the workers");
         let for_datagrams = allocations_during(|| {
-            for (host, peers) in &mut sessions {
-                assert_meet(peers);
-                keep_busy(host);
+            for (mut host, peers) in sessions {
+                let mut ends = End::meet(peers);
+                assert_play(&mut ends);
+                keep_busy(&mut host);
+                // The second mediator has had no command, so the binds alone open its routes.
+                for mediator in [service.address(), successor.address()] {
+                    ends.iter_mut().for_each(|end| end.rebind(mediator));
+                    assert_play(&mut ends);
+                }
             }
             service.await_total("drops_total", Some("unknown_capability"), 300);
         });

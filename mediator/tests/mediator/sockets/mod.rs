@@ -4,6 +4,7 @@ mod allocation;
 mod control;
 mod fallback;
 mod lifecycle;
+mod relaying;
 mod service;
 mod traffic;
 
@@ -12,6 +13,7 @@ use std::sync::{PoisonError, RwLock};
 use muster_mediator::{Backend, Config, Mediator, StartError};
 
 use self::service::Service;
+use crate::grants::GRANT_KEY;
 
 /// Held for writing by the one test that must have no other test's workers beside it.
 static WORKERS: RwLock<()> = RwLock::new(());
@@ -25,8 +27,11 @@ fn setups() -> Vec<Config> {
     let base = Config { listen: vec!["127.0.0.1:0".parse().unwrap()], ..Config::default() };
     let folder = tempfile::tempdir().unwrap();
     let mut backends = vec![Backend::Mmsg];
-    match Mediator::start(&Config { backend: Backend::IoUring, ..base.clone() }, &folder.path().join("probe"))
-    {
+    match Mediator::start(
+        &Config { backend: Backend::IoUring, ..base.clone() },
+        &GRANT_KEY,
+        &folder.path().join("probe"),
+    ) {
         Ok(_) => backends.push(Backend::IoUring),
         Err(error @ StartError::IoUring(_)) => skip(&error.to_string()),
         Err(error) => panic!("{error}"),

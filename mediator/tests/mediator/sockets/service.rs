@@ -11,14 +11,14 @@ use std::{
 use muster_mediator::{Config, Mediator};
 use muster_shared::{
     Timestamp,
-    control::{self, Command, Event, Hello, PresenceGrant, VERSION, Welcome},
+    control::{self, Command, Event, Hello, PresenceGrant, RelayTerms, VERSION, Welcome},
     wire::NoticeBody,
 };
 use rand::{SeedableRng, rngs::StdRng};
 use serde::{Serialize, de::DeserializeOwned};
 use tempfile::TempDir;
 
-use crate::grants::{self, Holder};
+use crate::grants::{self, GRANT_KEY, Holder};
 
 pub(super) const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -131,7 +131,7 @@ impl Service {
         eprintln!("on {} with {:?} workers", config.backend, config.workers);
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("control.sock");
-        let mediator = Mediator::start(config, &path).unwrap();
+        let mediator = Mediator::start(config, &GRANT_KEY, &path).unwrap();
         let (api, welcome) = Api::connect(&path);
         Self { mediator, api, welcome, path, rng: StdRng::seed_from_u64(4), _folder: folder }
     }
@@ -158,7 +158,17 @@ impl Service {
 
     /// Opens an attempt for a host and a client that send to these addresses.
     pub(super) fn open_attempt(&mut self, presence: &PresenceGrant, via: [SocketAddr; 2]) -> [Peer; 2] {
-        let grant = grants::attempt(presence, self.welcome.epoch, now() + PATIENCE, &mut self.rng);
+        self.open_attempt_on(RelayTerms::default(), presence, via)
+    }
+
+    pub(super) fn open_attempt_on(
+        &mut self,
+        relay: RelayTerms,
+        presence: &PresenceGrant,
+        via: [SocketAddr; 2],
+    ) -> [Peer; 2] {
+        let mut grant = grants::attempt(presence, self.welcome.epoch, now() + PATIENCE, &mut self.rng);
+        grant.relay = relay;
         self.api.send(&Command::OpenAttempt(grant.clone()));
         self.api.await_event(&Event::AttemptOpened(grant.attempt));
         let [host, client] = Holder::of_attempt(&grant);
