@@ -11,6 +11,7 @@ mod links;
 mod petition;
 mod presence;
 pub(crate) mod sounding;
+mod tally;
 
 use std::{net::SocketAddr, time::Instant};
 

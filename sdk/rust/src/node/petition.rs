@@ -84,9 +84,14 @@ impl Petition {
     pub(super) fn send(&mut self, to: SocketAddr, purpose: Purpose, report: &Report, context: &mut Context) {
         self.transmit(to, purpose, report, context);
         if to.is_ipv4() {
-            for observer in context.sounding.due(context.now) {
-                self.transmit(observer, Purpose::Observe, &Report::default(), context);
-            }
+            self.sound(context);
+        }
+    }
+
+    /// Asks the observers that are due.
+    pub(super) fn sound(&mut self, context: &mut Context) {
+        for observer in context.sounding.due(context.now) {
+            self.transmit(observer, Purpose::Observe, &Report::default(), context);
         }
     }
 

@@ -5,11 +5,18 @@ use std::{
     time::{Duration, Instant},
 };
 
-use muster_shared::Mapping;
+use muster_shared::{Mapping, wire::is_local_candidate};
+
+use super::{
+    SocketId,
+    tally::{FLOW_LIFE, Tally},
+};
 
 /// Other traffic takes ports between two observations, so a counting NAT may seem to skip a few.
 const WIDEST_STEP: u16 = 16;
-const RETRY: Duration = Duration::from_millis(200);
+pub(super) const RETRY: Duration = Duration::from_millis(200);
+/// How long a round waits for a fresh count.
+const RECOUNT: Duration = Duration::from_millis(700);
 
 /// What the mediator's main address and its observers, asked in that order, say of one socket.
 pub(crate) fn classify(local: &[SocketAddr], main: SocketAddr, others: &[SocketAddr]) -> Mapping {
@@ -35,8 +42,8 @@ pub(super) struct Sounding {
     observers: Vec<(SocketAddr, Option<SocketAddr>)>,
     main: Option<SocketAddr>,
     mapping: Mapping,
-    /// Destinations that were first sent to after the observations, each of which took a port.
-    ports_taken: u16,
+    tally: Tally,
+    recount_until: Option<Instant>,
     asked_at: Option<Instant>,
 }
 
@@ -57,43 +64,79 @@ impl Sounding {
         self.observers.iter().any(|(observer, _)| *observer == address)
     }
 
-    pub(super) fn is_complete(&self) -> bool {
+    fn is_classified(&self) -> bool {
         self.mapping == Mapping::None || self.observers.iter().all(|(_, seen)| seen.is_some())
     }
 
-    /// The observers to ask now. They are only ever asked along with another request.
+    pub(super) fn is_complete(&self, now: Instant) -> bool {
+        self.is_classified() && !self.is_recounting(now)
+    }
+
+    fn is_recounting(&self, now: Instant) -> bool {
+        self.recount_until.is_some_and(|until| now < until)
+    }
+
+    /// Other traffic moves a sequential NAT on. Once it has forgotten the flow to an observer, asking that
+    /// observer again shows where it has got to. Says whether the answer is still worth waiting for.
+    pub(super) fn recount(&mut self, now: Instant) -> bool {
+        let forgotten = self.asked_at.is_some_and(|asked_at| now >= asked_at + FLOW_LIFE + RECOUNT);
+        if self.mapping == Mapping::Sequential && forgotten {
+            self.recount_until = Some(now + RECOUNT);
+        }
+        self.is_recounting(now)
+    }
+
+    /// The observers to ask now.
     pub(super) fn due(&mut self, now: Instant) -> Vec<SocketAddr> {
-        if self.is_complete() || self.asked_at.is_some_and(|asked_at| now < asked_at + RETRY) {
+        if self.is_complete(now) || self.asked_at.is_some_and(|asked_at| now < asked_at + RETRY) {
             return Vec::new();
         }
         self.asked_at = Some(now);
-        self.observers.iter().filter(|(_, seen)| seen.is_none()).map(|(observer, _)| *observer).collect()
+        let again = self.observers.first().filter(|_| self.is_classified());
+        let unheard = self.observers.iter().filter(|(_, seen)| seen.is_none());
+        unheard.chain(again).map(|(observer, _)| *observer).collect()
     }
 
     /// Takes in that the mediator's address `from` sees the socket as `observed`.
     pub(super) fn observe(&mut self, from: SocketAddr, observed: SocketAddr, local: &[SocketAddr]) {
-        if let Some((_, seen)) = self.observers.iter_mut().find(|(observer, _)| *observer == from) {
-            seen.get_or_insert(observed);
-        } else if observed.is_ipv4() || self.main.is_none_or(|main| main.is_ipv6()) {
-            let moved = self.main.replace(observed).is_some_and(|main| main.is_ipv4() && main != observed);
-            if moved {
-                self.observers.iter_mut().for_each(|(_, seen)| *seen = None);
-                (self.ports_taken, self.asked_at) = (0, None);
+        match self.observers.iter_mut().find(|(observer, _)| *observer == from) {
+            Some((_, Some(seen))) => {
+                if self.recount_until.take().is_some() && std::mem::replace(seen, observed) != observed {
+                    self.tally.ports_taken = 0;
+                }
+                return;
+            }
+            Some((_, seen)) => *seen = Some(observed),
+            None if self
+                .main
+                .is_some_and(|main| main == observed || (main.is_ipv4() && observed.is_ipv6())) =>
+            {
+                return;
+            }
+            None => {
+                if self.main.replace(observed).is_some_and(|main| main.is_ipv4()) {
+                    self.observers.iter_mut().for_each(|(_, seen)| *seen = None);
+                    (self.tally, self.asked_at, self.recount_until) = Default::default();
+                }
             }
         }
         let others: Vec<_> = self.observers.iter().filter_map(|(_, seen)| *seen).collect();
         self.mapping = self.main.map_or(Mapping::Unknown, |main| classify(local, main, &others));
     }
 
-    pub(super) fn took_ports(&mut self, count: usize) {
-        self.ports_taken = self.ports_taken.wrapping_add(count as u16);
+    /// Takes in that a signal was sent straight to a peer.
+    pub(super) fn sent(&mut self, socket: SocketId, to: SocketAddr, now: Instant) {
+        let may_count = matches!(self.mapping, Mapping::Sequential | Mapping::Unknown);
+        if may_count && to.is_ipv4() && !is_local_candidate(to) {
+            self.tally.sent(socket, to, now);
+        }
     }
 
     /// The port that a sequential NAT should hand out next, or zero for any other.
     pub(super) fn next_port(&self) -> u16 {
         let highest = self.observers.iter().filter_map(|(_, seen)| Some(seen.as_ref()?.port())).max();
         let highest = highest.filter(|_| self.mapping == Mapping::Sequential);
-        highest.map_or(0, |port| port.wrapping_add(1).wrapping_add(self.ports_taken))
+        highest.map_or(0, |port| port.wrapping_add(1).wrapping_add(self.tally.ports_taken))
     }
 }
 

@@ -95,6 +95,9 @@ impl Courier {
         body: SignalBody,
         context: &mut Context,
     ) {
+        if let Via::Straight { socket, to } = via {
+            context.sounding.sent(socket, to, context.now);
+        }
         let signal = Signal { from: self.role, sequence: self.next_sequence, body };
         self.next_sequence = self.next_sequence.saturating_add(1);
         let sealed = signal.seal(self.attempt, &self.secret, &mut context.rng);

@@ -1,6 +1,6 @@
 //! The client's side of a join: present the ticket, and hear the host's verdict.
 
-use std::time::Instant;
+use std::{net::SocketAddr, time::Instant};
 
 use muster_shared::{
     AttemptId, Outcome, PeerKey,
@@ -109,20 +109,21 @@ impl Entry {
             State::Greeting(greeting) => {
                 let Some((answer, channel)) = greeting.initiator.finish(welcome) else { return };
                 courier.channel = Some(channel);
-                self.state = self.follow(answer, via, context);
+                self.state = self.follow(answer, via.address().filter(|_| !courier.can_relay()), context);
             }
             other => self.state = other,
         }
         courier.frame(Lane::unprobed(via), &Frame::Confirm(Step::Welcome), context);
     }
 
-    fn follow(&self, answer: Answer, via: Via, context: &mut Context) -> State {
+    /// With a relay there is no `address`, as only play through the SDK can fall back on it.
+    fn follow(&self, answer: Answer, address: Option<SocketAddr>, context: &mut Context) -> State {
         match (answer, context.mode) {
             (Answer::Verdict(verdict), _) => State::Decided(verdict),
             (Answer::ShowTicket(_), Mode::Managed) => State::Decided(Outcome::Incompatible),
             (Answer::ShowTicket(proof), Mode::SharedSocket) => {
                 let ticket = [&self.ticket[..], proof.as_bytes()].concat();
-                context.emit(Event::ShowTicket { peer: self.peer, address: via.address(), ticket });
+                context.emit(Event::ShowTicket { peer: self.peer, address, ticket });
                 State::Showing
             }
         }

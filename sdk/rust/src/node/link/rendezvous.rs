@@ -51,7 +51,7 @@ impl Rendezvous {
 
     pub(super) fn poll(&mut self, report: &Report, context: &mut Context) -> Result<(), Outcome> {
         for (address, deadline) in std::mem::take(&mut self.owed) {
-            if context.sounding.is_complete() || address.is_ipv6() || context.reached(deadline) {
+            if context.sounding.is_complete(context.now) || address.is_ipv6() || context.reached(deadline) {
                 self.petition.send(address, Purpose::Arrive, report, context);
             } else {
                 self.owed.push((address, deadline));
@@ -68,6 +68,7 @@ impl Rendezvous {
             return Err(Outcome::HostUnreachable);
         }
         if context.tick(&mut self.retry, RETRY) {
+            context.sounding.recount(context.now);
             self.petition.send_all(report, context);
         }
         Ok(())

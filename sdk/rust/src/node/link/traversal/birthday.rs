@@ -69,7 +69,6 @@ impl ManySockets {
         }
         for socket in sockets.iter().skip(self.sent % SOCKETS).take(count) {
             knock(Via::Straight { socket: *socket, to }, ttl, courier, context);
-            context.sounding.took_ports(ttl.is_some().into());
         }
         self.sent += count;
     }

@@ -18,7 +18,7 @@ use super::{
     courier::{Courier, Via},
     paths::Paths,
 };
-use crate::node::{Mode, SocketId, context::Context};
+use crate::node::{Mode, SocketId, context::Context, sounding};
 
 /// An opener must outlive this side's NATs and die before the other's. Three does so behind one or two NATs
 /// on most networks; each failed round tries the next guess.
@@ -26,6 +26,9 @@ const TTLS: [u8; 5] = [3, 3, 2, 4, 6];
 /// The wait after each failed round. The first retry only mends loss. The later ones leave a NAT alone for
 /// more than the 30 s in which Linux forgets a flow that made it remap a port.
 const PAUSES_S: [u64; 6] = [0, 35, 35, 35, 60, 120];
+/// Either peer may start a round, so this many in any such span caps the probes that the other can draw.
+const BURST_ROUNDS: usize = 6;
+const BURST_SPAN: Duration = Duration::from_secs(30);
 const REPORT_RETRY: Duration = Duration::from_millis(150);
 
 pub(super) struct Traversal {
@@ -42,6 +45,8 @@ pub(super) struct Traversal {
     next_report: Instant,
     failures: usize,
     next_round: Instant,
+    /// When each of the next rounds may start at the earliest.
+    allowed_from: [Instant; BURST_ROUNDS],
     sockets: Vec<SocketId>,
 }
 
@@ -57,6 +62,7 @@ impl Traversal {
             next_report: now,
             failures: 0,
             next_round: now,
+            allowed_from: [now; BURST_ROUNDS],
             sockets: Vec::new(),
         }
     }
@@ -79,7 +85,8 @@ impl Traversal {
             return paths.learn(&PeerView::default(), context.now);
         }
         paths.learn(peer, context.now);
-        if first || is_later(peer.report.round, self.report.round) {
+        // A peer that asks for a round repeats itself, so one that comes too soon is only put off.
+        if first || (is_later(peer.report.round, self.report.round) && self.may_start(courier, context)) {
             self.start(if first { 0 } else { peer.report.round }, context);
         }
         if peer.report.round == self.report.round {
@@ -87,7 +94,23 @@ impl Traversal {
         }
     }
 
+    /// A later round needs the mediator, an allowance, and a fresh count of a sequential NAT's ports.
+    fn may_start(&self, courier: &mut Courier, context: &mut Context) -> bool {
+        let Some(tether) = &mut courier.tether else { return false };
+        if !context.reached(self.allowed_from[0]) {
+            return false;
+        }
+        let recounting = context.sounding.recount(context.now);
+        if recounting {
+            tether.petition.sound(context);
+            context.reached(context.now + sounding::RETRY);
+        }
+        !recounting
+    }
+
     fn start(&mut self, number: u16, context: &Context) {
+        self.allowed_from[0] = context.now + BURST_SPAN;
+        self.allowed_from.rotate_left(1);
         (self.report.round, self.report.stage) = (number, Stage::Asking);
         self.round = Some(Round::ask(TTLS[self.failures % TTLS.len()], context.now));
         (self.unheard, self.next_report) = (true, context.now);
@@ -171,7 +194,7 @@ impl Traversal {
         }
         // With no relay to play on there is nothing to wait for.
         let urgent = paths.working().is_none() && !courier.can_relay();
-        if courier.tether.is_some() && (urgent || context.reached(self.next_round)) {
+        if (urgent || context.reached(self.next_round)) && self.may_start(courier, context) {
             self.start(self.report.round.checked_add(1).unwrap_or(1), context);
             self.run_rounds(paths, courier, context);
         }

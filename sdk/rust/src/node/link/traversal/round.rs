@@ -53,7 +53,6 @@ impl Round {
     pub(super) fn open(&mut self, plan: Plan, courier: &mut Courier, context: &mut Context) {
         for to in plan.targets() {
             knock(Via::main(to), Some(self.ttl), courier, context);
-            context.sounding.took_ports(to.is_ipv4().into());
         }
         (self.plan, self.stage) = (plan, Stage::Opened);
         (self.deadline, self.next_knock) = (context.now + PATIENCE, context.now + REOPEN);
