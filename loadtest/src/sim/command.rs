@@ -1,0 +1,53 @@
+//! `muster-load sim`.
+
+use std::io::{BufWriter, Write};
+
+use anyhow::{Context, Result, bail};
+
+use super::{Summary, Trial};
+
+/// Which joins to simulate.
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// Replay this seed's join with a trace; with --joins, the first seed [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Run this many joins, each with the next seed [default: 1000, unless --seed is given]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    joins: Option<u64>,
+}
+
+/// Runs the joins and prints how they went. It is an error if any broke a rule.
+pub fn run(options: &Options, json: bool) -> Result<()> {
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    let summary = match (options.seed, options.joins) {
+        (Some(seed), None) => replay(seed, (!json).then_some(&mut out))?,
+        (first, joins) => {
+            let first = first.unwrap_or(0);
+            let end = first.checked_add(joins.unwrap_or(1000));
+            Summary::of(first..end.context("the seeds would pass the largest one; lower --seed or --joins")?)
+        }
+    };
+    match json {
+        true => writeln!(out, "{}", serde_json::to_string(&summary)?)?,
+        false => write!(out, "{summary}")?,
+    }
+    out.flush()?;
+    if let Some((seed, fault)) = summary.faults.first_key_value() {
+        bail!("seed {seed}: {fault}; `muster-load sim --seed {seed}` replays it");
+    }
+    Ok(())
+}
+
+fn replay(seed: u64, out: Option<&mut impl Write>) -> Result<Summary> {
+    let (trial, mut summary) = (Trial::draw(seed), Summary::default());
+    let mut world = trial.world();
+    world.start_trace();
+    summary.count(&trial, trial.run(&mut world));
+    if let Some(out) = out {
+        writeln!(out, "{trial}")?;
+        world.trace().iter().try_for_each(|line| writeln!(out, "{line}"))?;
+        writeln!(out, "trace hash {:016x}", world.trace_hash())?;
+    }
+    Ok(summary)
+}

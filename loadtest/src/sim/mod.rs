@@ -1,0 +1,28 @@
+//! A seeded discrete-event simulator: the real mediator engine and SDK nodes on a modelled network.
+//!
+//! A [`World`] is one scenario, driven step by step. A [`Trial`] is one random join, which the [`oracle`]
+//! judges, and a [`Summary`] is many of them.
+
+mod agenda;
+mod api;
+pub mod command;
+mod game;
+mod mediator;
+mod network;
+pub mod oracle;
+mod peer;
+mod summary;
+mod trace;
+mod trial;
+mod world;
+
+pub use self::{
+    api::Tenant,
+    game::{Game, Receipt},
+    mediator::is_mediator,
+    network::{Allocation, Behaviour, Families, Filtering, NatKind, Packet, Site, SiteId, Weather},
+    peer::Peer,
+    summary::Summary,
+    trial::{Ending, Fault, Trial},
+    world::{Player, World},
+};

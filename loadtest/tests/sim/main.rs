@@ -1,0 +1,14 @@
+//! The mediator and the SDK together, in the simulator.
+
+mod addresses;
+mod bystanders;
+mod command;
+mod duel;
+mod joins;
+mod matrix;
+mod measurements;
+mod path_changes;
+mod policies;
+mod probes;
+mod time;
+mod traversal;

@@ -1,0 +1,90 @@
+//! Networks that are harder than the lab's.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use muster_load::sim::{NatKind, Site, World, is_mediator};
+use muster_sdk::{Outcome, Path, RelayPolicy, node::Mode};
+use muster_shared::wire::Kind;
+
+use crate::duel::{Duel, MODES, SECOND};
+
+/// The delays differ, so that one side's first datagram reaches the other before that has sent its own.
+fn masquerades(inner_hops: u8, outer_hops: u8) -> Duel {
+    let site = |ms| Site {
+        inner_hops,
+        outer_hops,
+        delay: Duration::from_millis(ms),
+        ..NatKind::OpenMasquerade.into()
+    };
+    Duel::new(RelayPolicy::Fallback, site(5), site(40))
+}
+
+#[test]
+fn a_ttl_that_reaches_the_other_nat_is_lowered() {
+    let mut duel = masquerades(0, 0);
+    duel.start();
+    assert!(duel.reaches(Path::Direct, 300 * SECOND));
+}
+
+#[test]
+fn a_ttl_that_dies_before_the_own_nat_is_raised() {
+    let mut duel = masquerades(3, 2);
+    duel.start();
+    assert!(duel.reaches(Path::Direct, 300 * SECOND));
+}
+
+#[test]
+fn a_join_survives_the_loss_of_each_messages_first_copy() {
+    for (mode, policy) in
+        MODES.into_iter().flat_map(|mode| RelayPolicy::ALL.iter().map(move |policy| (mode, *policy)))
+    {
+        let mut duel = Duel::within(World::new(1, policy), mode, NatKind::PortRestricted, NatKind::Double);
+        // Messages are sealed, so they are told apart by their way, their kind and their size.
+        let mut seen = BTreeSet::new();
+        duel.world
+            .block(move |packet| seen.insert((packet.from, packet.to, packet.bytes[3], packet.bytes.len())));
+        duel.connect(if policy == RelayPolicy::Always { Path::Relay } else { Path::Direct });
+        duel.world.run(30 * SECOND);
+        assert_eq!(duel.outcomes(), [[Outcome::Connected]; 2], "{mode:?} under {policy}");
+    }
+}
+
+#[test]
+fn two_peers_behind_one_router_play_on_the_lan_and_the_relay_carries_nothing() {
+    for (mode, hairpin) in MODES.into_iter().flat_map(|mode| [(mode, false), (mode, true)]) {
+        let (mut world, mut site) =
+            (World::new(1, RelayPolicy::Fallback), Site::from(NatKind::PortRestricted));
+        site.nats[0].hairpin = hairpin;
+        let home = world.add_site(site);
+        let mut duel = Duel::at(world, mode, [home; 2]).streaming();
+        duel.connect(Path::Lan);
+        duel.world.run(SECOND);
+        duel.world.start_capture();
+        assert!(duel.longest_gap(20 * SECOND) < SECOND / 10);
+        assert_eq!(duel.captured(Kind::Relay).count(), 0, "{mode:?}");
+        assert!(duel.captured(Kind::Data).all(|packet| !is_mediator(packet.from)));
+    }
+}
+
+#[test]
+fn a_host_behind_a_sequential_nat_is_predicted_for_one_client_after_another() {
+    let mut world = World::new(1, RelayPolicy::Fallback);
+    let site = world.add_site(NatKind::Sequential);
+    let host = world.add_player(site, Mode::SharedSocket);
+    assert!(world.host(host));
+    let kinds =
+        [NatKind::PortRestricted, NatKind::Random, NatKind::Sequential, NatKind::FullCone, NatKind::Double];
+    for kind in kinds.into_iter().cycle().take(15) {
+        world.run(20 * SECOND);
+        let site = world.add_site(kind);
+        let client = world.add_player(site, Mode::SharedSocket);
+        world.join(client, host);
+        let is_direct = |world: &World| world[client].stats().is_some_and(|stats| stats.path == Path::Direct);
+        assert_eq!(
+            world.run_until(8 * SECOND, is_direct),
+            kind != NatKind::Random,
+            "{kind} at {:?}",
+            world.now()
+        );
+    }
+}
