@@ -131,7 +131,7 @@ impl Config {
             } else if earlier.any(|other| overlap(address, other)) {
                 "is taken by another entry of `listen` or `observe`; give another port"
             } else if self.advertised_observer(address).ip().is_unspecified() {
-                "is a wildcard; give one of this machine's addresses, or add one of that family to `advertise`"
+                "is a wildcard; give an address of this machine, or add one of its family to `advertise`"
             } else {
                 continue;
             };

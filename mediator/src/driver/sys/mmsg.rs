@@ -117,7 +117,7 @@ impl Mmsg {
         while done < self.messages.len() {
             let (socket, run) = self.messages.run(done);
             let file = self.sockets[socket].as_fd().as_raw_fd();
-            // SAFETY: the headers point into `messages`, `sends` and the slots, all unchanged since `complete`.
+            // SAFETY: the headers point into `messages`, `sends` and the slots, unchanged since `complete`.
             let sent = unsafe { libc::sendmmsg(file, run.as_mut_ptr(), run.len() as u32, 0) };
             // An error belongs to the first datagram alone, so the rest are still tried.
             refused += u64::from(sent < 1);

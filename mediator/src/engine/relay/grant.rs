@@ -1,6 +1,6 @@
 //! Sealed relay grants: all that a mediator needs to rebuild one end of a route, kept by the peer.
 //!
-//! A grant is a version, a key id, a random salt, the claims under ChaCha20-Poly1305, and the tag. The cipher's
+//! A grant is a version, a key id, a random salt, the claims under ChaCha20-Poly1305 and a tag. The cipher's
 //! key is HMAC-SHA-256, under the grant key, of the first three. So each key seals one grant, and no fleet is
 //! large enough to repeat one. The associated data is the capability's id.
 
