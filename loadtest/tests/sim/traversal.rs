@@ -67,6 +67,17 @@ fn two_peers_behind_one_router_play_on_the_lan_and_the_relay_carries_nothing() {
 }
 
 #[test]
+fn a_sequential_nat_that_is_recognised_late_is_predicted_in_the_next_round() {
+    let world = World::new(1, RelayPolicy::Never);
+    let mut duel = Duel::within(world, Mode::SharedSocket, NatKind::PortRestricted, NatKind::Sequential);
+    duel.start();
+    duel.world.block(|packet| packet.from.port() == 7702);
+    duel.world.run(SECOND);
+    duel.world.block(|_| false);
+    assert!(duel.reaches(Path::Direct, 5 * SECOND));
+}
+
+#[test]
 fn a_host_behind_a_sequential_nat_is_predicted_for_one_client_after_another() {
     let mut world = World::new(1, RelayPolicy::Fallback);
     let site = world.add_site(NatKind::Sequential);

@@ -99,10 +99,11 @@ impl Sounding {
 
     /// Takes in that the mediator's address `from` sees the socket as `observed`.
     pub(super) fn observe(&mut self, from: SocketAddr, observed: SocketAddr, local: &[SocketAddr]) {
+        let highest = self.highest_port();
         match self.observers.iter_mut().find(|(observer, _)| *observer == from) {
             Some((_, Some(seen))) => {
                 if self.recount_until.take().is_some() && std::mem::replace(seen, observed) != observed {
-                    self.tally.ports_taken = 0;
+                    self.tally.rebase(observed.port().wrapping_sub(highest));
                 }
                 return;
             }
@@ -132,11 +133,15 @@ impl Sounding {
         }
     }
 
-    /// The port that a sequential NAT should hand out next, or zero for any other.
-    pub(super) fn next_port(&self) -> u16 {
-        let highest = self.observers.iter().filter_map(|(_, seen)| Some(seen.as_ref()?.port())).max();
-        let highest = highest.filter(|_| self.mapping == Mapping::Sequential);
-        highest.map_or(0, |port| port.wrapping_add(1).wrapping_add(self.tally.ports_taken))
+    /// The port that a sequential NAT has given the flow to `to`, or else should hand out next. It is zero
+    /// for any other NAT.
+    pub(super) fn port_towards(&self, to: Option<SocketAddr>, now: Instant) -> u16 {
+        let port = self.highest_port().wrapping_add(1).wrapping_add(self.tally.step_towards(to, now));
+        if self.mapping == Mapping::Sequential { port } else { 0 }
+    }
+
+    fn highest_port(&self) -> u16 {
+        self.observers.iter().filter_map(|(_, seen)| Some(seen.as_ref()?.port())).max().unwrap_or(0)
     }
 }
 

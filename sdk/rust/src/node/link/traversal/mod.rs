@@ -4,7 +4,10 @@ mod birthday;
 mod plan;
 mod round;
 
-use std::time::{Duration, Instant};
+use std::{
+    net::SocketAddr,
+    time::{Duration, Instant},
+};
 
 use muster_shared::{
     Mapping, Path, RelayPolicy, Timestamp,
@@ -39,6 +42,8 @@ pub(super) struct Traversal {
     pub(super) report: Report,
     /// The service's time in the newest view of the peer, once there has been an introduction.
     viewed_at: Option<Timestamp>,
+    /// Where this peer is heard by the other, unless that takes a new, predicted port in each round.
+    target: Option<SocketAddr>,
     round: Option<Round>,
     /// Whether the peer may still be waiting to hear `report`.
     unheard: bool,
@@ -57,6 +62,7 @@ impl Traversal {
             hidden: meeting.relay == RelayPolicy::Always,
             report: Report::default(),
             viewed_at: None,
+            target: None,
             round: None,
             unheard: false,
             next_report: now,
@@ -85,6 +91,8 @@ impl Traversal {
             return paths.learn(&PeerView::default(), context.now);
         }
         paths.learn(peer, context.now);
+        let is_predicted = peer.report.nat.mapping == Mapping::Sequential;
+        self.target = peer.endpoints.iter().copied().find(SocketAddr::is_ipv4).filter(|_| !is_predicted);
         // A peer that asks for a round repeats itself, so one that comes too soon is only put off.
         if first || (is_later(peer.report.round, self.report.round) && self.may_start(courier, context)) {
             self.start(if first { 0 } else { peer.report.round }, context);
@@ -152,7 +160,8 @@ impl Traversal {
         if self.hidden || self.report.stage != Stage::Asking {
             return;
         }
-        let (mapping, next_port) = (context.sounding.mapping(), context.sounding.next_port());
+        let (mapping, next_port) =
+            (context.sounding.mapping(), context.sounding.port_towards(self.target, context.now));
         self.report.nat = Nat { mapping, next_port, many_sockets: context.mode == Mode::Managed };
         let candidates =
             context.local_addresses.iter().copied().filter(|address| is_local_candidate(*address));
