@@ -243,6 +243,11 @@ impl World {
         self.network.weather = weather;
     }
 
+    /// Puts the mediator this far off the backbone, so that word through it is slower than a direct path.
+    pub fn set_detour(&mut self, delay: Duration) {
+        self.network.detour = delay;
+    }
+
     /// Has the backbone drop the datagrams that `block` picks, in place of those of any earlier call.
     pub fn block(&mut self, block: impl FnMut(&Packet) -> bool + 'static) {
         self.network.block = Some(Box::new(block));

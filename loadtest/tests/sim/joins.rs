@@ -6,7 +6,7 @@ fn ten_thousand_joins_in_bad_weather_each_end_exactly_once() {
     let report = format!("replay a seed with `muster-load sim --seed N`\n{summary}");
     assert!(summary.faults.is_empty(), "{report}");
     assert!(summary.missed_with_relay.len() <= 3, "{report}");
-    assert!(summary.missed_without_relay.len() <= 30, "{report}");
+    assert!(summary.missed_without_relay.len() <= 20, "{report}");
     assert!(summary.connected["direct"] > 4000 && summary.connected["relay"] > 3000, "{report}");
     assert!(summary.impossible["no_path"] > 300, "{report}");
 }

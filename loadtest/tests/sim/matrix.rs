@@ -53,8 +53,6 @@ fn the_first_game_datagram_comes_within_eight_round_trips() {
         duel.world.run(SECOND / 2);
         let first = duel.players.iter().filter_map(|player| duel.world[*player].game.receipts.first());
         let took = first.map(|receipt| receipt.at - asked_at).min().unwrap();
-        // Showing the ticket through the game's own transport is one more trip there and back.
-        let allowed = round_trip * if mode == Mode::Managed { 8 } else { 10 };
-        assert!(took <= allowed, "{took:?} for host {host}, client {client}, {mode:?}");
+        assert!(took <= round_trip * 8, "{took:?} for host {host}, client {client}, {mode:?}");
     }
 }

@@ -1,7 +1,7 @@
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
-use muster_load::sim::{NatKind, Packet, World};
-use muster_sdk::{Path, RelayPolicy};
+use muster_load::sim::{NatKind, Packet, World, oracle};
+use muster_sdk::{Event, Outcome, Path, RelayPolicy, node::Mode};
 use muster_shared::wire::Kind;
 
 use crate::duel::{Duel, MODES, SECOND, is_between_peers};
@@ -48,6 +48,13 @@ fn play_resumes_on_the_relay_when_the_direct_path_is_cut() {
     }
 }
 
+/// With no relay, some pairs must search for a port at random, which takes up to 2 s more.
+fn allowed_gap(policy: RelayPolicy, stays: NatKind, moves: NatKind) -> Duration {
+    let is_plain = oracle::expects_direct(&stays.into(), &moves.into(), Mode::SharedSocket, policy.into());
+    let searches = policy == RelayPolicy::Never && (!is_plain || stays == NatKind::OpenMasquerade);
+    SECOND * if searches { 4 } else { 2 }
+}
+
 fn assert_resumes(change: fn(&mut Duel, usize, NatKind)) {
     let mut slow = Vec::new();
     for policy in RelayPolicy::ALL {
@@ -55,12 +62,7 @@ fn assert_resumes(change: fn(&mut Duel, usize, NatKind)) {
             let mut duel = playing(*policy, pair);
             change(&mut duel, side, [pair.0, pair.1][side]);
             let gap = duel.longest_gap(6 * SECOND);
-            // What the peer sends before it knows that it has moved makes an open masquerade remap the port.
-            let needs_relay = pair == (NatKind::OpenMasquerade, NatKind::OpenMasquerade);
-            if needs_relay && *policy == RelayPolicy::Never {
-                duel.world.run(6 * SECOND);
-                assert!(duel.players.iter().all(|player| duel.world[*player].game.peers().count() == 0));
-            } else if gap >= 2 * SECOND {
+            if gap >= allowed_gap(*policy, [pair.0, pair.1][1 - side], [pair.0, pair.1][side]) {
                 slow.push(format!("{gap:?} for side {side} of {pair:?} under {policy}"));
             }
         }
@@ -79,6 +81,42 @@ fn play_resumes_when_either_peers_address_changes() {
 #[test]
 fn play_resumes_when_either_peers_port_changes() {
     assert_resumes(|duel, side, _| duel.world.reset_nats(duel.sites[side]));
+}
+
+#[test]
+fn without_a_relay_play_resumes_when_a_peer_moves_behind_another_kind_of_nat() {
+    let mut slow = Vec::new();
+    for stays in [HOME, NatKind::OpenMasquerade] {
+        for (from, to) in
+            [HOME, NatKind::Carrier].into_iter().flat_map(|from| NatKind::ALL.map(|to| (from, to)))
+        {
+            let mut duel = playing(RelayPolicy::Never, (stays, from));
+            let elsewhere = duel.world.add_site(to);
+            duel.world.relocate(duel.players[1], elsewhere);
+            let gap = duel.longest_gap(9 * SECOND);
+            if gap >= allowed_gap(RelayPolicy::Never, stays, to) {
+                slow.push(format!("{gap:?} from {from} to {to}, with a host behind {stays}"));
+            }
+        }
+    }
+    assert!(slow.is_empty(), "{slow:#?}");
+}
+
+#[test]
+fn a_shared_socket_with_no_relay_cannot_search_for_a_remapped_port_and_times_out() {
+    let (world, kind) = (World::new(1, RelayPolicy::Never), NatKind::OpenMasquerade);
+    let mut duel = Duel::within(world, Mode::SharedSocket, kind, kind);
+    duel.connect(Path::Direct);
+    duel.world.run(SECOND);
+    duel.world.reset_nats(duel.sites[1]);
+    duel.world.run(11 * SECOND);
+    for player in duel.players {
+        let last = duel.world[player].game.events.last();
+        assert!(
+            matches!(last, Some((_, Event::Disconnected { outcome: Outcome::TimedOut, .. }))),
+            "{last:?}"
+        );
+    }
 }
 
 #[test]

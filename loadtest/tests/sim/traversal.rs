@@ -1,6 +1,9 @@
 //! Networks that are harder than the lab's.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use muster_load::sim::{NatKind, Site, World, is_mediator};
 use muster_sdk::{Outcome, Path, RelayPolicy, node::Mode};
@@ -8,29 +11,34 @@ use muster_shared::wire::Kind;
 
 use crate::duel::{Duel, MODES, SECOND};
 
-/// The delays differ, so that one side's first datagram reaches the other before that has sent its own.
-fn masquerades(inner_hops: u8, outer_hops: u8) -> Duel {
-    let site = |ms| Site {
-        inner_hops,
-        outer_hops,
-        delay: Duration::from_millis(ms),
-        ..NatKind::OpenMasquerade.into()
-    };
-    Duel::new(RelayPolicy::Fallback, site(5), site(40))
+/// Two open masquerades, with these routers inside and outside them. The mediator is far away and the client
+/// hears from it late, so only a right TTL keeps a router from remapping. Returns the TTLs tried.
+fn ttls_tried(inner_hops: u8, outer_hops: [u8; 2]) -> BTreeSet<u8> {
+    let [host, client] =
+        outer_hops.map(|outer_hops| Site { inner_hops, outer_hops, ..NatKind::OpenMasquerade.into() });
+    let mut duel = Duel::new(RelayPolicy::Fallback, host, client);
+    duel.world.set_detour(Duration::from_millis(30));
+    duel.start();
+    let (host, mut notices) = (duel.world.capture()[0].1.from, BTreeMap::new());
+    duel.world.block(move |packet| {
+        let to_client = Kind::of(&packet.bytes) == Some(Kind::Notice) && packet.to != host;
+        to_client && *notices.entry(packet.bytes.len()).and_modify(|count| *count += 1).or_insert(1) % 3 != 0
+    });
+    assert!(!duel.reaches(Path::Direct, 10 * SECOND), "the first guess was meant to be wrong");
+    assert!(duel.reaches(Path::Direct, 300 * SECOND));
+    // The capture is taken past the inner routers and the NAT.
+    let openers = duel.captured(Kind::Signal).filter(|packet| packet.ttl < 10);
+    openers.map(|packet| packet.ttl + inner_hops + 1).collect()
 }
 
 #[test]
 fn a_ttl_that_reaches_the_other_nat_is_lowered() {
-    let mut duel = masquerades(0, 0);
-    duel.start();
-    assert!(duel.reaches(Path::Direct, 300 * SECOND));
+    assert!(ttls_tried(0, [0, 1]).contains(&2));
 }
 
 #[test]
 fn a_ttl_that_dies_before_the_own_nat_is_raised() {
-    let mut duel = masquerades(3, 2);
-    duel.start();
-    assert!(duel.reaches(Path::Direct, 300 * SECOND));
+    assert!(ttls_tried(3, [2, 2]).contains(&6));
 }
 
 #[test]

@@ -80,6 +80,8 @@ pub(super) struct Network {
     in_flight: Agenda<(Leg, Packet)>,
     rng: StdRng,
     pub(super) weather: Weather,
+    /// Between the backbone and the mediator.
+    pub(super) detour: Duration,
     pub(super) block: Option<Block>,
     pub(super) trace: Trace,
 }
@@ -87,7 +89,7 @@ pub(super) struct Network {
 impl Network {
     pub(super) fn new(rng: StdRng) -> Self {
         let (places, weather, trace) = Default::default();
-        Self { places, in_flight: Agenda::new(), rng, weather, block: None, trace }
+        Self { places, in_flight: Agenda::new(), rng, weather, detour: Duration::ZERO, block: None, trace }
     }
 
     pub(super) fn add(&mut self, site: Site) -> SiteId {
@@ -170,8 +172,9 @@ impl Network {
     }
 
     fn carry(&mut self, now: Duration, from: Option<SiteId>, packet: &mut Packet) -> Result<(), Fate> {
-        let mut delay = Duration::ZERO;
-        for id in [from, self.owner(packet.to.ip())].into_iter().flatten() {
+        let ends = [from, self.owner(packet.to.ip())];
+        let mut delay = if ends.contains(&None) { self.detour } else { Duration::ZERO };
+        for id in ends.into_iter().flatten() {
             let site = self.site(id);
             if packet.bytes.len() > site.datagram_bytes {
                 return Err("too large");

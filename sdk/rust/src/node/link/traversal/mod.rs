@@ -1,13 +1,11 @@
 //! Getting through the NATs: rounds of hole punching, for as long as there is no direct path.
 
 mod birthday;
+mod counterpart;
 mod plan;
 mod round;
 
-use std::{
-    net::SocketAddr,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use muster_shared::{
     Mapping, Path, RelayPolicy, Timestamp,
@@ -16,7 +14,7 @@ use muster_shared::{
     wire::{Nat, PeerView, Report, SignalBody, Stage, is_local_candidate},
 };
 
-use self::{plan::Plan, round::Round};
+use self::{counterpart::Counterpart, plan::Plan, round::Round};
 use super::{
     courier::{Courier, Via},
     paths::Paths,
@@ -42,8 +40,7 @@ pub(super) struct Traversal {
     pub(super) report: Report,
     /// The service's time in the newest view of the peer, once there has been an introduction.
     viewed_at: Option<Timestamp>,
-    /// Where this peer is heard by the other, unless that takes a new, predicted port in each round.
-    target: Option<SocketAddr>,
+    counterpart: Counterpart,
     round: Option<Round>,
     /// Whether the peer may still be waiting to hear `report`.
     unheard: bool,
@@ -62,7 +59,7 @@ impl Traversal {
             hidden: meeting.relay == RelayPolicy::Always,
             report: Report::default(),
             viewed_at: None,
-            target: None,
+            counterpart: Counterpart::default(),
             round: None,
             unheard: false,
             next_report: now,
@@ -91,13 +88,13 @@ impl Traversal {
             return paths.learn(&PeerView::default(), context.now);
         }
         paths.learn(peer, context.now);
-        let is_predicted = peer.report.nat.mapping == Mapping::Sequential;
-        self.target = peer.endpoints.iter().copied().find(SocketAddr::is_ipv4).filter(|_| !is_predicted);
+        // The bind that moves a peer was written before it could observe its new NAT. Another follows.
+        let premature = self.counterpart.update(peer) && peer.report.stage == Stage::Asking;
         // A peer that asks for a round repeats itself, so one that comes too soon is only put off.
         if first || (is_later(peer.report.round, self.report.round) && self.may_start(courier, context)) {
             self.start(if first { 0 } else { peer.report.round }, context);
         }
-        if peer.report.round == self.report.round {
+        if peer.report.round == self.report.round && !premature {
             self.follow(peer, paths, courier, context);
         }
     }
@@ -120,13 +117,13 @@ impl Traversal {
         self.allowed_from[0] = context.now + BURST_SPAN;
         self.allowed_from.rotate_left(1);
         (self.report.round, self.report.stage) = (number, Stage::Asking);
-        self.round = Some(Round::ask(TTLS[self.failures % TTLS.len()], context.now));
+        self.round = Some(Round::ask(number, TTLS[self.failures % TTLS.len()], context.now));
         (self.unheard, self.next_report) = (true, context.now);
     }
 
     /// Moves the round on as far as the peer's stage allows.
     fn follow(&mut self, peer: &PeerView, paths: &mut Paths, courier: &mut Courier, context: &mut Context) {
-        self.describe(context);
+        self.describe(courier, context);
         let (before, theirs) = (self.report.stage, peer.report.stage);
         // There is no NAT to upset at a peer that has none.
         let open_to_probes = theirs >= Stage::Opened || peer.report.nat.mapping == Mapping::None;
@@ -137,6 +134,7 @@ impl Traversal {
                 round.add(&peer.endpoints, paths, courier, context);
             }
             if round.stage == Stage::Opened && open_to_probes {
+                round.revise(Plan::new(self.report.nat, peer, self.allowed));
                 round.go(paths, context.now);
             }
             self.report.stage = round.stage;
@@ -156,12 +154,18 @@ impl Traversal {
     }
 
     /// Brings the report up to date, unless the peer already relies on it.
-    fn describe(&mut self, context: &Context) {
+    fn describe(&mut self, courier: &Courier, context: &Context) {
         if self.hidden || self.report.stage != Stage::Asking {
             return;
         }
-        let (mapping, next_port) =
-            (context.sounding.mapping(), context.sounding.port_towards(self.target, context.now));
+        let mapping = match context.sounding.mapping() {
+            // A relay gives a remapped port time to be forgotten. Without one, only a search finds it.
+            Mapping::Stable if self.counterpart.may_have_remapped_us() && !courier.can_relay() => {
+                Mapping::Random
+            }
+            mapping => mapping,
+        };
+        let next_port = context.sounding.port_towards(self.counterpart.fixed_endpoint(), context.now);
         self.report.nat = Nat { mapping, next_port, many_sockets: context.mode == Mode::Managed };
         let candidates =
             context.local_addresses.iter().copied().filter(|address| is_local_candidate(*address));
@@ -173,7 +177,7 @@ impl Traversal {
         if !self.hidden && self.viewed_at.is_some() {
             self.run_rounds(paths, courier, context);
         }
-        self.describe(context);
+        self.describe(courier, context);
         if self.round.is_none() {
             self.close_sockets(|socket, now| paths.holds(socket, now), context);
         }
@@ -188,6 +192,7 @@ impl Traversal {
         if paths.working().is_some_and(|path| path < Path::Relay) {
             (self.round, self.report.stage) = (None, Stage::Probing);
             (self.failures, self.next_round) = (0, context.now);
+            self.counterpart.settle();
             return;
         }
         if let Some(round) = &mut self.round {

@@ -26,9 +26,12 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const PROBING: Duration = Duration::from_secs(3);
 /// The plain probes get this long before the many-socket method starts.
 const ESCALATE: Duration = Duration::from_millis(300);
+/// The same in a later round, which play may be waiting for.
+const ESCALATE_AGAIN: Duration = Duration::from_millis(50);
 
 pub(super) struct Round {
     ttl: u8,
+    escalate: Duration,
     plan: Plan,
     pub(super) stage: Stage,
     /// When the present stage ends.
@@ -38,9 +41,10 @@ pub(super) struct Round {
 }
 
 impl Round {
-    pub(super) fn ask(ttl: u8, now: Instant) -> Self {
+    pub(super) fn ask(number: u16, ttl: u8, now: Instant) -> Self {
         Self {
             ttl,
+            escalate: if number == 0 { ESCALATE } else { ESCALATE_AGAIN },
             plan: Plan::default(),
             stage: Stage::Asking,
             deadline: now + PATIENCE,
@@ -79,9 +83,15 @@ impl Round {
         }
     }
 
+    /// The peer may have learnt more of its NAT since this side opened. Its word on opening is final.
+    pub(super) fn revise(&mut self, plan: Plan) {
+        (self.plan.predicted, self.plan.birthday) = (plan.predicted, plan.birthday);
+    }
+
     pub(super) fn go(&mut self, paths: &mut Paths, now: Instant) {
         self.plan.endpoints.iter().for_each(|to| paths.search(Via::main(*to), now));
-        self.many_sockets = self.plan.birthday.map(|part| ManySockets::new(part, self.ttl, now + ESCALATE));
+        self.many_sockets =
+            self.plan.birthday.map(|part| ManySockets::new(part, self.ttl, now + self.escalate));
         (self.stage, self.deadline, self.next_knock) = (Stage::Probing, now + PROBING, now);
     }
 
