@@ -49,9 +49,9 @@ impl Socket {
         Ok(Self { local: socket.local_addr()?, socket, never_fragments })
     }
 
-    /// Another socket on the same address.
+    /// Another socket on the same address, unless that would leave the game short of descriptors.
     pub(super) fn sibling(&self, runtime: &runtime::Handle) -> Option<Self> {
-        Self::bind(Some(SocketAddr::new(self.local.ip(), 0)), runtime).ok()
+        Self::bind(Some(SocketAddr::new(self.local.ip(), 0)), runtime).ok().filter(leaves_descriptors)
     }
 
     pub(crate) fn local_address(&self) -> SocketAddr {
@@ -92,6 +92,20 @@ fn swap_ttl(socket: &socket2::Socket, to: SocketAddr, ttl: u32) -> io::Result<u3
     } else {
         socket.unicast_hops_v6().and_then(|usual| socket.set_unicast_hops_v6(ttl).map(|()| usual))
     }
+}
+
+/// A new descriptor takes the lowest free number, so its number tells how many are in use. Some systems allow
+/// a process only 256, and a quarter is kept for the game.
+#[cfg(unix)]
+fn leaves_descriptors(new: &Socket) -> bool {
+    use rustix::{fd::AsRawFd, process};
+    let limit = process::getrlimit(process::Resource::Nofile).current;
+    limit.is_none_or(|limit| u64::from(new.socket.as_raw_fd().unsigned_abs()) < limit - limit / 4)
+}
+
+#[cfg(not(unix))]
+fn leaves_descriptors(_: &Socket) -> bool {
+    true
 }
 
 #[cfg(target_os = "linux")]
