@@ -10,16 +10,17 @@ mod scenarios;
 mod station;
 
 use std::{
+    collections::VecDeque,
     env,
     fmt::Display,
     io::{self, Write},
     panic,
     path::PathBuf,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
-    thread,
+    thread::{self, ScopedJoinHandle},
 };
 
 use anyhow::{Result, ensure};
+use parking_lot::Mutex;
 use serde::Serialize;
 
 use self::network::Internet;
@@ -74,19 +75,22 @@ pub(crate) fn run(options: &Options, json: bool) -> Result<()> {
 
 /// Does `work` for each item on up to `threads` threads, and starts no more after an error. The results are in
 /// no order.
-fn side_by_side<I: Sync, T: Send>(
-    items: &[I],
+fn side_by_side<I: Send, T: Send>(
+    items: impl IntoIterator<Item = I>,
     threads: usize,
-    work: impl Fn(&I) -> Result<T> + Sync,
+    work: impl Fn(I) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    let next = AtomicUsize::new(0);
+    let queue = Mutex::new(VecDeque::from_iter(items));
     let worker = || -> Result<Vec<T>> {
-        let results = std::iter::from_fn(|| items.get(next.fetch_add(1, Relaxed))).map(&work);
-        results.collect::<Result<_>>().inspect_err(|_| next.store(items.len(), Relaxed))
+        let results = std::iter::from_fn(|| queue.lock().pop_front()).map(&work);
+        results.collect::<Result<_>>().inspect_err(|_| queue.lock().clear())
     };
     thread::scope(|scope| {
         let workers: Vec<_> = (0..threads).map(|_| scope.spawn(worker)).collect();
-        let shares = workers.into_iter().map(|one| one.join().unwrap_or_else(|p| panic::resume_unwind(p)));
-        Ok(shares.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        Ok(workers.into_iter().map(finish).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     })
+}
+
+fn finish<T>(thread: ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
 }

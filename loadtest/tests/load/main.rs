@@ -1,6 +1,7 @@
 //! The `muster-load` executable against real services on loopback.
 
 mod joins;
+mod lab;
 mod targets;
 
 use std::{

@@ -13,11 +13,13 @@ use crate::lab::{
     Lab,
     network::Site,
     peer::{Mode, Status},
-    player::{Match, POLL, Player, Terms, plays_on},
+    player::{Match, Terms, plays_on},
     station::Station,
 };
 
 const INTERVAL: Duration = Duration::from_millis(50);
+/// Between two looks at a try. The first comes after its join.
+const LOOK: Duration = Duration::from_millis(500);
 /// Covers the first two rounds of traversal. The third is half a minute away.
 const ON_THE_RELAY: Duration = Duration::from_secs(7);
 /// By then even a join that cannot work has its outcome.
@@ -34,19 +36,35 @@ pub(super) struct Try {
     pub(super) round_trip: Duration,
 }
 
-pub(super) fn make(lab: &Lab, station: &Station, mode: Mode, pair: Pair) -> Result<Try> {
-    let (host, client) = (Site::build(&lab.internet, pair.host)?, Site::build(&lab.internet, pair.client)?);
-    let terms = Terms { mode, relay: RelayPolicy::Fallback, interval: INTERVAL };
-    let mut game = Match::at(station, host.machine(), client.machine(), terms)?;
-    game.join()?;
-    let start = Instant::now();
-    loop {
-        thread::sleep(2 * POLL);
-        let [host, client] = [&mut game.host, &mut game.client].map(Player::status);
-        let so_far = assess(mode, pair, &host?, &client?);
-        let patience = if so_far.exchanged { ON_THE_RELAY } else { WITHOUT_DATA };
-        if so_far.direct || so_far.failure.is_some() || start.elapsed() > patience {
-            return Ok(so_far);
+/// The sites of one try.
+pub(super) struct Ground<'a> {
+    mode: Mode,
+    pair: Pair,
+    host: Site<'a>,
+    client: Site<'a>,
+}
+
+impl<'a> Ground<'a> {
+    pub(super) fn build(lab: &'a Lab, mode: Mode, pair: Pair) -> Result<Self> {
+        let build = |kind| Site::build(&lab.internet, kind);
+        Ok(Self { mode, pair, host: build(pair.host)?, client: build(pair.client)? })
+    }
+
+    pub(super) fn set_up(&self, station: &Station) -> Result<Match> {
+        let terms = Terms { mode: self.mode, relay: RelayPolicy::Fallback, interval: INTERVAL };
+        Match::at(station, self.host.machine(), self.client.machine(), terms)
+    }
+
+    pub(super) fn play(&self, mut game: Match) -> Result<Try> {
+        game.join()?;
+        let start = Instant::now();
+        loop {
+            thread::sleep(LOOK);
+            let so_far = assess(self.mode, self.pair, &game.host.status()?, &game.client.status()?);
+            let patience = if so_far.exchanged { ON_THE_RELAY } else { WITHOUT_DATA };
+            if so_far.direct || so_far.failure.is_some() || start.elapsed() > patience {
+                return Ok(so_far);
+            }
         }
     }
 }

@@ -2,25 +2,16 @@
 
 mod attempt;
 mod report;
-
-use std::{
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
-    thread,
-    time::{Duration, Instant},
-};
+mod waves;
 
 use anyhow::{Context, Result, ensure};
 use clap::{ValueEnum, value_parser};
-use parking_lot::Mutex;
 use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
 use serde::Serialize;
 
 use self::report::Grid;
-use super::{Lab, network::Kind, peer::Mode, side_by_side, station::Station};
-use crate::terminal::say;
+use super::{Lab, network::Kind, peer::Mode};
 
-/// Between the starts of two tries, so that building one seldom delays another's join.
-const STAGGER: Duration = Duration::from_millis(180);
 /// Fewer tries than this judge no counts and no times.
 const FULL_TRIES: u16 = 5;
 
@@ -53,9 +44,10 @@ pub(super) struct Options {
     /// Only ten pairs that between them need every technique
     #[arg(long, conflicts_with = "pairs")]
     sample: bool,
-    /// The most tries at once
-    #[arg(long, value_name = "N", default_value_t = 24, value_parser = value_parser!(u8).range(1..=48))]
-    parallel: u8,
+    /// Tries that are built together, and then join one after another
+    #[arg(long, value_name = "N", default_value_t = 12)]
+    #[arg(value_parser = value_parser!(u8).range(1..=waves::LARGEST_WAVE.into()))]
+    wave: u8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -95,9 +87,11 @@ pub(super) fn run(lab: &Lab, options: &Options) -> Result<()> {
     let pairs: Vec<_> = Pair::all().filter(|pair| options.includes(pair)).collect();
     let cells = modes.iter().flat_map(|mode| pairs.iter().map(|pair| (*mode, *pair)));
     let mut plan: Vec<_> = cells.flat_map(|cell| vec![cell; options.tries.into()]).collect();
-    // Spreads the long and the busy tries over the whole run.
+    // Spreads the long and the busy tries evenly.
     plan.shuffle(&mut StdRng::seed_from_u64(0));
-    let tries = make_tries(lab, &plan, options.parallel.into())?;
+    // The many-socket method's bursts then delay no shared-socket join, which has the least time to spare.
+    plan.sort_by_key(|(mode, _)| *mode == Mode::Managed);
+    let tries = waves::make_tries(lab, &plan, options.wave.into())?;
 
     let full = pairs.len() == Pair::all().count() && options.tries >= FULL_TRIES;
     let mut faults = Vec::new();
@@ -108,21 +102,4 @@ pub(super) fn run(lab: &Lab, options: &Options) -> Result<()> {
     }
     ensure!(faults.is_empty(), "the matrix falls short:\n{}", faults.join("\n"));
     Ok(())
-}
-
-fn make_tries(lab: &Lab, plan: &[(Mode, Pair)], parallel: usize) -> Result<Vec<attempt::Try>> {
-    let station = Station::public(lab)?;
-    let (next_start, done) = (Mutex::new(Instant::now()), AtomicUsize::new(0));
-    side_by_side(plan, parallel, |&(mode, pair)| {
-        let mut turn = next_start.lock();
-        thread::sleep(turn.saturating_duration_since(Instant::now()));
-        *turn = Instant::now() + STAGGER;
-        drop(turn);
-        let made = attempt::make(lab, &station, mode, pair);
-        let done = done.fetch_add(1, Relaxed) + 1;
-        if done.is_multiple_of(100) {
-            say(format!("{done} of {} tries made", plan.len()));
-        }
-        made.with_context(|| format!("cannot try {}:{}", pair.client, pair.host))
-    })
 }

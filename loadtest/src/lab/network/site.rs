@@ -10,7 +10,8 @@ use super::{Internet, Kind, Namespace, Nat, PINNED, internet::Line, wire::Wire};
 const FIRST: u8 = 130;
 /// The router's number in its provider's block.
 const CUSTOMER: u8 = 2;
-/// Leaves room for interfaces that are listed before a machine's real one.
+/// Leaves room for interfaces that are listed before a machine's real one. It counts only if the link's other
+/// end is given an index too.
 const WAN_INDEX: u8 = 20;
 
 #[derive(Clone, Copy)]
@@ -135,7 +136,7 @@ fn uplink(address: Ipv4Addr, gateway: Ipv4Addr) -> String {
 fn downlinks(first: Ipv4Addr, machines: &[Namespace]) -> String {
     let link = |(machine, index): (&Namespace, i32)| {
         format!(
-            "link add name lan{index} type veth peer name wan index {WAN_INDEX} netns {}\nlink set lan{index} {PINNED} up
+            "link add name lan{index} index 1{index} type veth peer name wan index {WAN_INDEX} netns {}\nlink set lan{index} {PINNED} up
              address add {}/32 dev lan{index}\nroute add {} dev lan{index}\n",
             machine.path,
             offset(first, -1),

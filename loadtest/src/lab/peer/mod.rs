@@ -5,7 +5,7 @@ mod stream;
 
 use std::{
     collections::BTreeMap,
-    env,
+    env, fs,
     io::{self, Write},
     net::{SocketAddr, TcpStream},
     sync::mpsc::{self, TryRecvError},
@@ -54,6 +54,8 @@ pub(super) struct Status {
     pub(super) failure: Option<(Outcome, Duration)>,
     pub(super) streams: BTreeMap<u32, Stream>,
     pub(super) wall_clock: Option<SystemTime>,
+    /// `None` if it has none left to count them with.
+    pub(super) descriptors: Option<usize>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -206,6 +208,7 @@ impl Game {
             stream.usable_bytes = stats.map_or(0, |stats| stats.usable_bytes);
         }
         self.status.wall_clock = Some(SystemTime::now());
+        self.status.descriptors = fs::read_dir("/proc/self/fd").ok().map(Iterator::count);
         &self.status
     }
 }

@@ -1,6 +1,7 @@
 //! Stories that real networks tell. Each passes or fails by generous deadlines, and says what it measured.
 
 mod addresses;
+mod descriptors;
 mod operators;
 mod privacy;
 mod recovery;
@@ -41,6 +42,7 @@ const SCENARIOS: &[(&str, Scenario)] = &[
     ("wrong-adapter", addresses::wrong_adapter),
     ("one-family-each", addresses::one_family_each),
     ("small-mtu", addresses::small_mtu),
+    ("few-descriptors", descriptors::some_are_left),
     ("clock-skew", recovery::clock_skew),
     ("cloud-nat", operators::cloud_nat),
     ("rewriting-proxy", operators::rewriting_proxy),
