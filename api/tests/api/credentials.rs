@@ -86,7 +86,7 @@ async fn turning_guests_off_voids_their_tokens_but_not_a_backends() {
     let vouched = Token::new(vouched["token"].as_str().unwrap());
     before.http.bare("GET /v1/sessions", &walk_in).await.expect(200);
 
-    let after = Service::with_tenants(|_, tenants| tenants[0].guests = false).await;
+    let after = Service::with_tenant(|tenant| tenant.guests = false).await;
     after.http.bare("GET /v1/sessions", &walk_in).await.refused(401, "unauthorized", "unknown");
     after.http.bare("GET /v1/sessions", &vouched).await.expect(200);
 }

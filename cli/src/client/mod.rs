@@ -1,9 +1,11 @@
 //! The commands that use a running service.
 
+pub(crate) mod doctor;
 mod failure;
 mod game_socket;
 pub(crate) mod host;
 pub(crate) mod join;
+mod quality;
 pub(crate) mod sessions;
 
 use anyhow::{Context, Result, bail};

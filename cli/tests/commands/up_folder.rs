@@ -39,7 +39,7 @@ fn the_first_run_writes_private_files_and_no_secret_elsewhere() {
     assert_eq!(mode(&dir.path().join("credentials.env")), 0o600);
     let secrets: Vec<_> =
         fs::read_dir(dir.path().join("secrets")).unwrap().map(|file| file.unwrap().path()).collect();
-    assert_eq!(secrets.len(), 5);
+    assert_eq!(secrets.len(), 6);
     let public = format!("{}{ready}{}", read(&dir, "muster.toml"), up.log());
     for secret in secrets {
         assert_eq!(mode(&secret), 0o600);
@@ -67,7 +67,9 @@ fn later_runs_keep_the_file_and_the_keys_while_the_url_follows_the_flags() {
 fn the_written_file_runs_a_role_with_no_flags() {
     let dir = TempDir::new().unwrap();
     run_once(dir.path(), &["--backend", "mmsg", "--advertise", "127.0.0.3"]);
-    fs::remove_dir_all(dir.path().join("secrets")).unwrap();
+    for of_others in ["ticket-seed", "token-key", "subject-key", "operator-key", "publisher-key"] {
+        fs::remove_file(dir.path().join("secrets").join(of_others)).unwrap();
+    }
     let mut command = muster(&["mediator", "--json", "--config", "muster.toml"]);
     let mut mediator = Process::spawn(command.current_dir(dir.path())).unwrap();
     let ready = mediator.event("ready").unwrap();
@@ -86,6 +88,25 @@ fn an_interrupted_first_run_is_resumed_with_its_keys() {
     }
     run_once(dir.path(), &[]);
     assert_eq!((read(&dir, "secrets/ticket-seed"), variable(&dir, "MUSTER_KEY").unwrap()), before);
+}
+
+#[test]
+fn a_missing_grant_key_is_made_by_up_and_needed_by_the_mediator_alone() {
+    let dir = TempDir::new().unwrap();
+    run_once(dir.path(), &[]);
+    fs::remove_file(dir.path().join("secrets/grant-key")).unwrap();
+    let role = |name| {
+        Process::spawn(muster(&[name, "--json", "--config", "muster.toml"]).current_dir(dir.path())).unwrap()
+    };
+    for name in ["mediator", "check"] {
+        assert_says(&complaint(role(name)), &["grant-key", "openssl rand"]);
+    }
+    role("api").event("ready").unwrap();
+
+    run_once(dir.path(), &[]);
+    let made = read(&dir, "secrets/grant-key");
+    run_once(dir.path(), &[]);
+    assert_eq!(read(&dir, "secrets/grant-key"), made);
 }
 
 #[test]

@@ -11,6 +11,8 @@ mod introduction;
 mod meeting;
 mod outbox;
 mod presence;
+mod relay;
+mod settings;
 mod shard;
 mod wheel;
 
@@ -18,9 +20,9 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use ahash::RandomState;
 use muster_shared::{
-    Epoch, Shard, Timestamp,
+    Shard, Timestamp,
     control::Command,
-    wire::{Envelope, Kind, canonical},
+    wire::{Envelope, Kind, RelayHeader, canonical},
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
@@ -31,39 +33,19 @@ use self::{
 pub use self::{
     counters::{Counters, DropReason},
     outbox::{Collected, Link, Outbox, Verdict},
+    settings::Settings,
 };
 
 /// No one datagram or command makes an engine send more datagrams than this.
 pub const MAX_SENDS_PER_INPUT: usize = 5;
+/// The most routes that one engine can number: a route id has 23 bits for its slot.
+pub const MAX_ROUTES: usize = 1 << 23;
 /// Keeps a wave of expiries from holding up datagrams.
 const EXPIRIES_PER_CALL: usize = 256;
 
 /// Which of `workers` workers owns `shard`. The kernel's steering program computes the same.
 pub const fn owner(shard: Shard, workers: usize) -> usize {
     shard.0 as usize % workers
-}
-
-/// One engine's place in a mediator.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Settings {
-    /// The mediator's epoch.
-    pub epoch: Epoch,
-    /// This engine's number, below `workers`.
-    pub worker: usize,
-    /// How many engines share the shards; at least one.
-    pub workers: usize,
-    /// The most presences that this engine holds.
-    pub max_sessions: usize,
-    /// The most attempts that this engine holds.
-    pub max_attempts: usize,
-}
-
-impl Settings {
-    /// An engine that owns every shard, with room for this many presences and attempts.
-    pub const fn new(epoch: Epoch, max_sessions: usize, max_attempts: usize) -> Self {
-        Self { epoch, worker: 0, workers: 1, max_sessions, max_attempts }
-    }
 }
 
 /// One worker's share of the mediator.
@@ -80,13 +62,15 @@ impl Engine {
         let hasher = RandomState::with_seeds(rng.random(), rng.random(), rng.random(), rng.random());
         let owned = |shard| owner(Shard(shard), settings.workers) == settings.worker;
         let shards = (0..=u8::MAX).map(|shard| owned(shard).then(|| Tables::new(&hasher))).collect();
-        Self { shards, resources: Resources::new(settings, rng) }
+        Self { shards, resources: Resources::new(settings, hasher, rng) }
     }
 
     /// Acts on one datagram.
+    #[inline]
     pub fn receive(&mut self, now: Timestamp, link: Link, datagram: &[u8], out: &mut impl Outbox) -> Verdict {
         let result = match Kind::of(datagram) {
-            Some(Kind::Presence | Kind::Punch) => self.request(now, link, datagram, out),
+            Some(Kind::Relay) => self.relay(now, &link, datagram),
+            Some(Kind::Presence | Kind::Punch | Kind::Bind) => self.request(now, link, datagram, out),
             Some(_) => Err(DropReason::WrongKind),
             None => Err(DropReason::Malformed),
         };
@@ -105,6 +89,12 @@ impl Engine {
 
     /// Forgets some of what has expired. Lookups check expiry themselves, so a late call admits nobody.
     pub fn expire(&mut self, now: Timestamp, out: &mut impl Outbox) {
+        let Resources { relay, counters, .. } = &mut self.resources;
+        for _ in 0..EXPIRIES_PER_CALL {
+            if !relay.expire_one(now, counters) {
+                break;
+            }
+        }
         for _ in 0..EXPIRIES_PER_CALL {
             let Some((at, timer)) = self.resources.timers.pop_due(now) else { break };
             if let Some(tables) = &mut self.shards[usize::from(timer.shard().0)] {
@@ -115,7 +105,7 @@ impl Engine {
 
     /// When to call [`Self::expire`] next. It may be in the past.
     pub fn next_deadline(&self) -> Option<Timestamp> {
-        self.resources.timers.next_deadline()
+        self.resources.timers.next_deadline().into_iter().chain(self.resources.relay.next_deadline()).min()
     }
 
     /// What this engine has counted.
@@ -126,6 +116,28 @@ impl Engine {
     /// Counts a datagram that was dropped outside the engine.
     pub const fn count_drop(&mut self, reason: DropReason) {
         self.resources.counters.count_drops(reason, 1);
+    }
+
+    #[inline]
+    fn relay(&mut self, now: Timestamp, link: &Link, datagram: &[u8]) -> Result<Verdict, DropReason> {
+        let Resources { relay, counters, settings, .. } = &mut self.resources;
+        let header = RelayHeader::parse(datagram).map_err(|_| DropReason::Malformed)?;
+        if settings.is_observer(link.local) {
+            return Err(DropReason::ObserverOnly);
+        }
+        match relay.forward(&header, datagram.len(), link, now) {
+            Ok(to) => {
+                counters.relayed_datagrams += 1;
+                counters.relayed_bytes += (datagram.len() - RelayHeader::BYTES) as u64;
+                Ok(Verdict::Forward(to))
+            }
+            // A route that is found is this engine's, so only a miss pays for asking whose the shard is.
+            Err(DropReason::UnknownRoute) => match owner(header.route.shard(), settings.workers) {
+                other if other != settings.worker => Ok(Verdict::HandOver(other)),
+                _ => Err(DropReason::UnknownRoute),
+            },
+            Err(reason) => Err(reason),
+        }
     }
 
     fn request(

@@ -35,7 +35,9 @@ impl From<Outcome> for Error {
             Outcome::Full => "the match is full",
             Outcome::HostUnreachable => "the host did not answer; it may have quit or lost its connection",
             Outcome::HostRejected => "the host refused this player",
-            Outcome::NoPath => "no path to the other peer works; the relay would carry this pair",
+            Outcome::NoPath => {
+                "no path to the other peer works; if the relay is off, turning it on would give one"
+            }
             Outcome::TimedOut => "the other peer did not answer in time",
             Outcome::InvalidTicket => "the host did not accept the ticket; ask to join again",
             Outcome::MediatorUnreachable => {

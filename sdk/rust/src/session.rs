@@ -11,7 +11,7 @@ use muster_shared::{
 use crate::{
     Applicant, Error, Event,
     interfaces::local_addresses,
-    node::{Node, Output},
+    node::{Node, Output, SocketId},
     upkeep::{News, Upkeep},
 };
 
@@ -33,6 +33,8 @@ pub(crate) struct Session {
     pub(crate) upkeep: Upkeep,
     pub(crate) asks: VecDeque<Applicant>,
     pub(crate) events: VecDeque<Event>,
+    pub(crate) sockets_to_open: Vec<SocketId>,
+    pub(crate) sockets_to_close: Vec<SocketId>,
     role: Role,
     bound: SocketAddr,
     players: u16,
@@ -46,6 +48,8 @@ impl Session {
             upkeep,
             asks: VecDeque::new(),
             events: VecDeque::new(),
+            sockets_to_open: Vec::new(),
+            sockets_to_close: Vec::new(),
             role,
             bound,
             players: 0,
@@ -103,6 +107,8 @@ impl Session {
                         self.list(listed.clone());
                     }
                 }
+                Output::OpenSocket(socket) => self.sockets_to_open.push(socket),
+                Output::CloseSocket(socket) => self.sockets_to_close.push(socket),
                 Output::Event(event) => self.pass_on(event),
             }
         }

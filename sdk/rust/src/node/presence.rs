@@ -9,13 +9,20 @@ use muster_shared::{
     Role,
     http::{Mediator, Registration},
     limits::HANDSHAKE,
-    wire::{Envelope, NoticeBody, Purpose, Report, Request},
+    wire::{Envelope, NoticeBody, Purpose, Report},
 };
 
-use super::{Output, context::Context, petition::Petition};
+use super::{
+    Output,
+    context::Context,
+    petition::{Petition, Warrant},
+};
 
 /// Several tries fit in the handshake's deadline, and a fleet of hosts cannot swamp a restarting mediator.
 const RETRY: Duration = Duration::from_millis(400);
+
+/// The first report can reach the mediator before the API's grant does.
+const FIRST_RETRY: Duration = Duration::from_millis(25);
 
 pub(super) struct Presence {
     petition: Petition,
@@ -38,7 +45,12 @@ enum Standing {
 
 impl Presence {
     pub(super) fn new(now: Instant, registration: &Registration) -> Self {
-        let petition = Petition::new(registration.presence.clone(), registration.tenant_id, Role::Host, &[]);
+        let petition = Petition::new(
+            Warrant::Presence(registration.presence.clone()),
+            registration.tenant_id,
+            Role::Host,
+            &[],
+        );
         let interval = Duration::from_millis(registration.presence_interval_ms.clamp(100, 60_000));
         Self {
             petition,
@@ -46,7 +58,7 @@ impl Presence {
             next_report: now,
             sent_at: now,
             standing: Standing::Unconfirmed {
-                tries_left: HANDSHAKE.div_duration_f32(RETRY.min(interval)) as u32,
+                tries_left: HANDSHAKE.div_duration_f32(RETRY.min(interval)) as u32 + 1,
             },
             confirmed: 0,
         }
@@ -72,8 +84,9 @@ impl Presence {
             _ => {}
         }
         if due {
-            (self.sent_at, self.next_report) = (context.now, context.now + RETRY.min(self.interval));
-            self.petition.send_all(&Report::default(), &Request::seal_presence, context);
+            let retry = if self.petition.sequence() == 0 { FIRST_RETRY } else { RETRY.min(self.interval) };
+            (self.sent_at, self.next_report) = (context.now, context.now + retry);
+            self.petition.send_all(&Report::default(), context);
         }
     }
 
@@ -87,13 +100,7 @@ impl Presence {
         match notice.body {
             NoticeBody::Challenge { .. } => {
                 self.sent_at = context.now;
-                self.petition.send(
-                    from,
-                    Purpose::Arrive,
-                    &Report::default(),
-                    &Request::seal_presence,
-                    context,
-                );
+                self.petition.send(from, Purpose::Arrive, &Report::default(), context);
             }
             NoticeBody::Present { .. } if notice.sequence > self.confirmed => {
                 self.confirmed = self.petition.sequence();

@@ -1,6 +1,6 @@
 //! The client's side of a join: present the ticket, and hear the host's verdict.
 
-use std::time::Instant;
+use std::{net::SocketAddr, time::Instant};
 
 use muster_shared::{
     AttemptId, Outcome, PeerKey,
@@ -11,7 +11,7 @@ use muster_shared::{
 };
 
 use super::{
-    courier::{Courier, Route, Via},
+    courier::{Courier, Lane, Via},
     handshake::{Initiator, RESEND},
     paths::Paths,
     side::Standing,
@@ -32,14 +32,25 @@ struct Greeting {
     initiator: Initiator,
     hello: SignalBody,
     resend: Instant,
-    deadline: Instant,
+    /// Set once there is a path. Until then, the want of one is the failure.
+    deadline: Option<Instant>,
 }
 
 impl Greeting {
-    fn repeat(&mut self, via: Via, courier: &mut Courier, context: &mut Context) {
+    fn repeat(
+        &mut self,
+        via: Via,
+        proven: bool,
+        courier: &mut Courier,
+        context: &mut Context,
+    ) -> Result<(), Outcome> {
+        if proven && context.reached(*self.deadline.get_or_insert(context.now + HANDSHAKE)) {
+            return Err(Outcome::TimedOut);
+        }
         if context.tick(&mut self.resend, RESEND) {
             courier.signal(via, self.hello.clone(), context);
         }
+        Ok(())
     }
 }
 
@@ -76,16 +87,17 @@ impl Entry {
         courier: &mut Courier,
         context: &mut Context,
     ) -> Result<(), Outcome> {
-        let Some(route) = paths.active() else { return Ok(()) };
+        // The hello need not wait for the relay to be proven, which saves the slowest round trip of a join.
+        let relay = || courier.can_relay().then_some(Via::Relay);
+        let Some(via) = paths.active().map(|lane| lane.via).or_else(relay) else { return Ok(()) };
         if matches!(self.state, State::AwaitingPath) {
             let started = Initiator::start(&self.ticket, self.attempt, &self.host_key, context);
             let (initiator, hello) = started.ok_or(Outcome::InvalidTicket)?;
-            let (resend, deadline) = (context.now, context.now + HANDSHAKE);
+            let (resend, deadline) = (context.now, None);
             self.state = State::Greeting(Box::new(Greeting { initiator, hello, resend, deadline }));
         }
         match &mut self.state {
-            State::Greeting(greeting) if context.reached(greeting.deadline) => return Err(Outcome::TimedOut),
-            State::Greeting(greeting) => greeting.repeat(route.via, courier, context),
+            State::Greeting(greeting) => greeting.repeat(via, paths.active().is_some(), courier, context)?,
             State::Decided(refusal) if *refusal != Outcome::Connected => return Err(*refusal),
             _ => {}
         }
@@ -97,20 +109,21 @@ impl Entry {
             State::Greeting(greeting) => {
                 let Some((answer, channel)) = greeting.initiator.finish(welcome) else { return };
                 courier.channel = Some(channel);
-                self.state = self.follow(answer, via, context);
+                self.state = self.follow(answer, via.address().filter(|_| !courier.can_relay()), context);
             }
             other => self.state = other,
         }
-        courier.frame(Route::unprobed(via), &Frame::Confirm(Step::Welcome), context);
+        courier.frame(Lane::unprobed(via), &Frame::Confirm(Step::Welcome), context);
     }
 
-    fn follow(&self, answer: Answer, via: Via, context: &mut Context) -> State {
+    /// With a relay there is no `address`, as only play through the SDK can fall back on it.
+    fn follow(&self, answer: Answer, address: Option<SocketAddr>, context: &mut Context) -> State {
         match (answer, context.mode) {
             (Answer::Verdict(verdict), _) => State::Decided(verdict),
             (Answer::ShowTicket(_), Mode::Managed) => State::Decided(Outcome::Incompatible),
             (Answer::ShowTicket(proof), Mode::SharedSocket) => {
                 let ticket = [&self.ticket[..], proof.as_bytes()].concat();
-                context.emit(Event::ShowTicket { peer: self.peer, address: via.address(), ticket });
+                context.emit(Event::ShowTicket { peer: self.peer, address, ticket });
                 State::Showing
             }
         }
@@ -123,10 +136,10 @@ impl Entry {
         courier: &mut Courier,
         context: &mut Context,
     ) {
-        let (Frame::Verdict(verdict), Some(route)) = (frame, paths.active()) else { return };
+        let (Frame::Verdict(verdict), Some(lane)) = (frame, paths.active()) else { return };
         if matches!(self.state, State::Showing) {
             self.state = State::Decided(*verdict);
         }
-        courier.frame(route, &Frame::Confirm(Step::Verdict), context);
+        courier.frame(lane, &Frame::Confirm(Step::Verdict), context);
     }
 }
