@@ -1,6 +1,7 @@
 //! `muster-load`: Muster's load generator.
 
 mod harness;
+mod lab;
 mod report;
 mod scenario;
 mod terminal;
@@ -30,6 +31,12 @@ struct Arguments {
 enum Command {
     /// Make whole joins at a fixed rate, over real HTTP and UDP
     Joins(joins::Options),
+    /// Simulate joins over modelled NATs and bad networks, or replay one
+    Sim(muster_load::sim::command::Options),
+    /// Connect real peers through real kernel NATs, in namespaces of its own
+    Nat(lab::Options),
+    #[command(hide = true)]
+    NatPeer(lab::peer::Options),
     /// Merge the reports of generators that ran side by side
     Merge {
         /// Reports saved from runs with --json
@@ -47,6 +54,9 @@ fn main() -> ExitCode {
 fn run(arguments: &Arguments) -> Result<()> {
     let report = match &arguments.command {
         Command::Joins(options) => joins::run(options)?,
+        Command::Sim(options) => return muster_load::sim::command::run(options, arguments.json),
+        Command::Nat(options) => return lab::run(options, arguments.json),
+        Command::NatPeer(options) => return lab::peer::run(options),
         Command::Merge { files } => report::merge_files(files)?,
     };
     print(&report, arguments.json)?;
