@@ -13,7 +13,7 @@ use nix::poll::{PollFd, PollFlags, ppoll};
 
 use super::Transport;
 
-/// News from the API wakes no socket, so the game looks for it this often.
+/// News from the API wakes no socket, so until it is connected the game looks for it this often.
 const FRAME: Duration = Duration::from_millis(4);
 const TICKET: &[u8] = b"ticket ";
 const SHOW_AGAIN: Duration = Duration::from_millis(250);
@@ -21,6 +21,7 @@ const SHOW_AGAIN: Duration = Duration::from_millis(250);
 pub(super) struct Shared {
     socket: UdpSocket,
     sdk: SharedSocket,
+    connected: bool,
     /// The ticket that awaits the host's verdict, and when to show it next.
     showing: Option<(PeerId, Vec<u8>, Instant)>,
 }
@@ -29,7 +30,7 @@ impl Shared {
     pub(super) fn open(start: impl FnOnce(SocketAddr) -> SharedSocket) -> Result<Self> {
         let socket = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))?;
         socket.set_nonblocking(true)?;
-        Ok(Self { sdk: start(socket.local_addr()?), socket, showing: None })
+        Ok(Self { sdk: start(socket.local_addr()?), socket, connected: false, showing: None })
     }
 
     fn receive(&mut self, patience: Duration) {
@@ -62,7 +63,7 @@ impl Shared {
                     let _ = self.sdk.redeem(Origin::Peer(peer), &bytes[TICKET.len()..]);
                 }
                 event @ (Event::Connected { .. } | Event::Failed(_)) => {
-                    self.showing = None;
+                    (self.connected, self.showing) = (matches!(event, Event::Connected { .. }), None);
                     return Some(event);
                 }
                 event => return Some(event),
@@ -84,7 +85,7 @@ impl Shared {
 impl Transport for Shared {
     fn next_event(&mut self, patience: Duration) -> Option<Event> {
         self.step().or_else(|| {
-            self.receive(patience.min(FRAME));
+            self.receive(if self.connected { patience } else { patience.min(FRAME) });
             None
         })
     }
