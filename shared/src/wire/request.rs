@@ -27,6 +27,8 @@ pub enum Purpose {
     Observe = 1,
     /// As `Arrive`, and give the route a new key because its counter is running out.
     Rekey = 2,
+    /// Relay nothing more to this peer, until it binds again. It is not answered.
+    Leave = 3,
 }
 
 /// A presence report, a punch or a bind. The kind of the datagram says which.
@@ -82,7 +84,7 @@ impl Request {
     }
 
     fn read(plain: &[u8]) -> Result<Self, Malformed> {
-        const PURPOSES: [Purpose; 3] = [Purpose::Arrive, Purpose::Observe, Purpose::Rekey];
+        const PURPOSES: [Purpose; 4] = [Purpose::Arrive, Purpose::Observe, Purpose::Rekey, Purpose::Leave];
         if plain.len() < MIN_PLAINTEXT_BYTES {
             return Err(Malformed);
         }

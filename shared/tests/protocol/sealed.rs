@@ -223,7 +223,7 @@ fn a_fifth_candidate_is_refused() {
 fn unknown_numbers_are_refused_where_they_matter() {
     let (punch, present, echo) = (("requests", "first punch"), ("notices", "present"), ("signals", "echo"));
     let fields = [
-        ("purpose", punch, 4, 3),
+        ("purpose", punch, 4, 4),
         ("role", punch, 5, 2),
         ("stage", punch, 40, 3),
         ("notice type", present, 12, 7),

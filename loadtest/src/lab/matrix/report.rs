@@ -115,7 +115,7 @@ impl fmt::Display for Grid {
         let (times, limits) = (median(pairs, |c| &c.first_datagram_ms), median(pairs, |c| &c.limit_ms));
         writeln!(
             f,
-            "Of {} pairs, {exchanged} always exchanged data, {direct} ended direct in 4 of 5 tries or more, and \
+            "Of {} pairs, {exchanged} always exchanged data, {direct} ended direct at least 80% of the time, and \
              {in_time} were always in time.\nThe median first datagram took {times} ms, against a limit of \
              {limits} ms: {ROUND_TRIPS} round trips and {ALLOWANCE:?}.",
             pairs.len()

@@ -30,6 +30,14 @@ pub(in crate::engine) fn bind(
     let Some(proven) = scope.admit(recorded, envelope, link, cx)? else { return Ok(()) };
 
     let is_news = proven.novelty != Novelty::Repeat;
+    if proven.request.purpose == Purpose::Leave {
+        known.into_iter().for_each(|end| cx.resources.relay.leave(end, proven.from.sequence));
+        return Ok(());
+    }
+    // A repeat may be a bystander's copy, which must not use up the owner's allowance.
+    if is_news && known.is_some_and(|end| !cx.resources.relay.allows_bind(end, cx.now)) {
+        return Err(DropReason::BindQuota);
+    }
     let end = if is_news { record(&claims, capability, &proven, cx) } else { known };
     let Resources { relay, rng, .. } = &mut *cx.resources;
     let grant = relay.seal.issue(id, &Claims { expires_at: cx.now + grant::LIFE, ..claims }, rng);
@@ -52,7 +60,12 @@ fn record(claims: &Claims, capability: &Capability, proven: &Proven, cx: &mut Co
 }
 
 fn pass_on(proven: Proven, to: End, cx: &mut Context<'_>) {
-    let Some((capability, endpoint)) = cx.resources.relay.bound(to) else { return };
+    let relay = &cx.resources.relay;
+    let Some((capability, endpoint)) =
+        relay.bound(to).filter(|_| relay.table.hot(to.slot).listens(to.role, cx.now))
+    else {
+        return;
+    };
     let (capability, sender, mut report) = (capability.clone(), proven.from.link.peer, proven.request.report);
     let neighbours = same_site(sender.ip(), endpoint.link.peer.ip());
     report.candidates.retain(|candidate| neighbours && is_local_candidate(*candidate));

@@ -21,7 +21,10 @@ impl Relay {
         let role = End::of(header.route).role;
         let hot = self.table.forwarding(header.route).ok_or(DropReason::UnknownRoute)?;
         hot.admit(role, header, from.peer, now)?;
-        let (peer, local) = hot.place(role.other()).ok_or(DropReason::PeerUnbound)?;
+        let (peer, local) = hot
+            .place(role.other())
+            .filter(|_| hot.listens(role.other(), now))
+            .ok_or(DropReason::PeerUnbound)?;
         let (bytes, allowance) = ((length - RelayHeader::BYTES) as u32, self.tenants.value_mut(hot.tenant));
         hot.charge(role, bytes, || allowance.charge(bytes, now))?;
         Ok(Link { peer, local: self.locals.key(local) })

@@ -129,8 +129,21 @@ impl Relay {
             self.locals.release(former);
         }
         hot.bind(end.role, at.link.peer, local, key, now);
-        *self.table.holder_mut(end) = Some(Holder { capability: capability.clone(), sequence: at.sequence });
+        let binds = self.table.holder(end).map(|holder| holder.binds).unwrap_or_default();
+        *self.table.holder_mut(end) =
+            Some(Holder { capability: capability.clone(), sequence: at.sequence, binds });
         Some(())
+    }
+
+    fn leave(&mut self, end: End, sequence: u32) {
+        if let Some(holder) = self.table.holder_mut(end) {
+            holder.sequence = sequence;
+            self.table.hot_mut(end.slot).leave(end.role);
+        }
+    }
+
+    fn allows_bind(&mut self, end: End, now: Timestamp) -> bool {
+        self.table.holder_mut(end).as_mut().is_none_or(|holder| holder.binds.allows(now))
     }
 
     fn unbind(&mut self, slot: Slot) {
@@ -146,7 +159,7 @@ impl Relay {
     /// Who is bound at an end, and where.
     fn bound(&self, end: End) -> Option<(&Capability, Endpoint)> {
         let (peer, local) = self.table.hot(end.slot).place(end.role)?;
-        let Holder { capability, sequence } = self.table.holder(end)?;
+        let Holder { capability, sequence, .. } = self.table.holder(end)?;
         Some((
             capability,
             Endpoint { link: Link { peer, local: self.locals.key(local) }, sequence: *sequence },
@@ -156,6 +169,6 @@ impl Relay {
     /// What a bound end is told, if its route forwards.
     fn route(&self, end: End) -> Option<Route> {
         let hot = self.table.hot(end.slot);
-        hot.forwards.then(|| Route { id: end.id(hot.shard), key: hot.key(end.role).clone() })
+        hot.forwards().then(|| Route { id: end.id(hot.shard), key: hot.key(end.role).clone() })
     }
 }

@@ -54,8 +54,15 @@ pub(super) struct Hot {
     bytes_per_s: u32,
     pub(super) tenant: u16,
     pub(super) shard: Shard,
-    /// False under the policy `never`, and in a free slot.
-    pub(super) forwards: bool,
+    flags: u8,
+}
+
+/// Clear under the policy `never`, and in a free slot.
+const FORWARDS: u8 = 1;
+
+/// Set while that end has said that it left.
+const fn left(role: Role) -> u8 {
+    2 << role as u8
 }
 
 const _: () = assert!(size_of::<Hot>() == 128);
@@ -72,8 +79,29 @@ impl Hot {
             bytes_per_s,
             tenant,
             shard,
-            forwards,
+            flags: if forwards { FORWARDS } else { 0 },
         }
+    }
+
+    #[inline]
+    pub(super) const fn forwards(&self) -> bool {
+        self.flags & FORWARDS != 0
+    }
+
+    pub(super) const fn free(&mut self) {
+        self.flags = 0;
+    }
+
+    /// The end may still send, because its last datagrams can be overtaken by its word that it has left.
+    pub(super) const fn leave(&mut self, role: Role) {
+        self.flags |= left(role);
+    }
+
+    /// Whether an end still wants datagrams. What the other end sends must not keep it so.
+    #[inline]
+    pub(super) fn listens(&self, role: Role, now: Timestamp) -> bool {
+        self.flags & left(role) == 0
+            && self.buckets[role as usize].age_ms(now) < ROUTE_IDLE.as_millis() as u64
     }
 
     /// How long until the route idles out, unless it has.
@@ -107,6 +135,7 @@ impl Hot {
     ) {
         let end = role as usize;
         (self.ips[end], self.ports[end], self.locals[end]) = (mapped(peer), peer.port(), local);
+        self.flags &= !left(role);
         if let Some(key) = key {
             (self.keys[end], self.windows[end]) = (key, ReplayWindow::default());
         }

@@ -23,6 +23,26 @@ pub(super) struct Holder {
     pub(super) capability: Capability,
     /// Of the last bind accepted.
     pub(super) sequence: u32,
+    pub(super) binds: BindCount,
+}
+
+/// Counts an end's binds in the present second. Each costs the mediator far more than a relayed datagram.
+#[derive(Clone, Copy, Default)]
+pub(super) struct BindCount {
+    second: u8,
+    count: u8,
+}
+
+impl BindCount {
+    /// Over twice what a peer sends while it is both stranded and starting a round.
+    const MOST: u8 = 32;
+
+    pub(super) fn allows(&mut self, now: Timestamp) -> bool {
+        let second = (now.0 / 1000) as u8;
+        let count = if second == self.second { self.count.saturating_add(1) } else { 1 };
+        *self = Self { second, count };
+        count <= Self::MOST
+    }
 }
 
 /// What only binds need of a route.
@@ -75,7 +95,7 @@ impl Table {
     /// The route that an id names, if it forwards. The tag does not cover the id, so every bit counts here.
     #[inline]
     pub(super) fn forwarding(&mut self, id: RouteId) -> Option<&mut Hot> {
-        self.hot.get_mut(End::of(id).slot.0 as usize).filter(|hot| hot.forwards && hot.shard == id.shard())
+        self.hot.get_mut(End::of(id).slot.0 as usize).filter(|hot| hot.forwards() && hot.shard == id.shard())
     }
 
     pub(super) fn hot(&self, slot: Slot) -> &Hot {
@@ -128,7 +148,7 @@ impl Table {
             Some(before) => self.cold[before.0 as usize].next = rest,
             None => self.chains[chain] = rest,
         }
-        self.hot_mut(slot).forwards = false;
+        self.hot_mut(slot).free();
         self.free = slot.0 + 1;
         self.len -= 1;
     }

@@ -172,3 +172,38 @@ fn a_full_table_still_introduces_and_a_freed_slot_forgets_its_pair() {
     bench.assert_dropped(HOST, &former.wrap(100), DropReason::BadTag);
     bench.assert_plays(&mut late, CLIENT);
 }
+
+#[test]
+fn nothing_is_forwarded_to_an_end_that_has_left_until_it_binds_again() {
+    let mut bench = Bench::new();
+    let mut pair = bench.pair(terms(Always));
+    pair[0].holder.request.purpose = Purpose::Leave;
+    assert_eq!(bench.send(HOST, &pair[0].holder.seal()), Collected::default());
+    bench.assert_dropped(CLIENT, &pair[1].wrap(100), DropReason::PeerUnbound);
+    bench.assert_forwarded(HOST, &pair[0].wrap(100), CLIENT);
+    bench.assert_dropped(CLIENT, &pair[1].wrap(100), DropReason::PeerUnbound);
+    pair[0].holder.request.purpose = Purpose::Arrive;
+    bench.bind(&mut pair[0], HOST);
+    bench.assert_plays(&mut pair, CLIENT);
+}
+
+#[test]
+fn one_end_s_traffic_does_not_keep_the_other_listening() {
+    let mut bench = Bench::new();
+    let [_, mut client] = bench.pair(terms(Always));
+    bench.pass(59);
+    bench.assert_forwarded(CLIENT, &client.wrap(100), HOST);
+    bench.pass(2);
+    bench.assert_dropped(CLIENT, &client.wrap(100), DropReason::PeerUnbound);
+}
+
+#[test]
+fn an_end_may_bind_only_so_often() {
+    let mut bench = Bench::new();
+    let [_, mut client] = bench.pair(terms(Fallback));
+    (0..32).for_each(|_| drop(bench.bind(&mut client, CLIENT)));
+    bench.assert_dropped(CLIENT, &client.holder.seal(), DropReason::BindQuota);
+    bench.pass(1);
+    bench.bind(&mut client, CLIENT);
+    assert_eq!(bench.engine.counters().binds, 33);
+}

@@ -97,6 +97,13 @@ impl Tether {
         self.petition.send(self.address, purpose, report, context);
     }
 
+    /// Stops the relay from passing on what the other peer may go on sending.
+    pub(super) fn leave(&mut self, context: &mut Context) {
+        if let Some((_, address)) = self.route.take() {
+            self.petition.send(address, Purpose::Leave, &Report::default(), context);
+        }
+    }
+
     /// Returns any notice but a challenge or a binding, which are dealt with here.
     pub(super) fn receive(
         &mut self,

@@ -137,5 +137,8 @@ impl Way {
 
     pub(super) fn release(&mut self, context: &mut Context) {
         self.traversal.release(context);
+        if let Some(tether) = &mut self.courier.tether {
+            tether.leave(context);
+        }
     }
 }

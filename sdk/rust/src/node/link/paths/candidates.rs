@@ -10,11 +10,13 @@ use muster_shared::{
     wire::{PeerView, is_local_candidate},
 };
 
-use super::super::courier::Via;
+use super::super::{courier::Via, traversal::FIRST_PORT};
 use crate::node::SocketId;
 
 /// Bounds the probes that a peer can draw by sending from many ports.
 const MOST_CANDIDATES: usize = 16;
+/// Over a link's life: enough for a peer that changes networks several times.
+const MOST_LOCAL_ADDRESSES: usize = 16;
 /// How long one reason to believe in a path keeps it probed.
 const SEARCH: Duration = Duration::from_secs(3);
 /// After this, the peer is not using the path either.
@@ -47,6 +49,8 @@ pub(super) struct Candidates {
     /// The peer's addresses, as the mediator proved them or passed them on.
     public: Vec<IpAddr>,
     local: Vec<IpAddr>,
+    /// Every local candidate that was ever probed.
+    tried: Vec<SocketAddr>,
     last_number: u16,
 }
 
@@ -57,12 +61,21 @@ impl Candidates {
             self.public.retain(|known| known.is_ipv4() != endpoint.is_ipv4());
             self.public.push(endpoint.ip());
         }
-        let local = peer.report.candidates.iter().filter(|address| is_local_candidate(**address));
-        self.local = local.clone().map(SocketAddr::ip).collect();
+        let local: Vec<_> = peer.report.candidates.iter().filter(|address| self.may_try(**address)).collect();
+        self.local = local.iter().map(|address| address.ip()).collect();
         let known = |ip| self.public.contains(&ip) || self.local.contains(&ip);
         self.list
             .retain(|path| Some(path.number) == keep || path.via.address().is_none_or(|to| known(to.ip())));
-        local.for_each(|address| self.search(Via::main(*address), keep, now));
+        local.into_iter().for_each(|address| self.search(Via::main(*address), keep, now));
+    }
+
+    /// Local candidates are only the peer's claims, so it must not be able to sweep a network with them.
+    fn may_try(&mut self, address: SocketAddr) -> bool {
+        let plausible = is_local_candidate(address) && address.port() >= FIRST_PORT;
+        if plausible && self.tried.len() < MOST_LOCAL_ADDRESSES && !self.tried.contains(&address) {
+            self.tried.push(address);
+        }
+        self.tried.contains(&address)
     }
 
     /// What kind of path `via` is, or `None` if it does not lead to the peer.
@@ -110,5 +123,24 @@ impl Candidates {
             |path: &Candidate| matches!(path.via, Via::Straight { socket: own, .. } if own == socket);
         self.list.retain(|path| !on_socket(path) || Some(path.number) == keep || !path.is_stale(now));
         self.list.iter().any(on_socket)
+    }
+}
+
+#[cfg(test)]
+#[expect(clippy::disallowed_methods, reason = "any instant serves")]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_peer_cannot_sweep_a_network_with_its_local_candidates() {
+        let (mut candidates, mut probed) = (Candidates::default(), std::collections::BTreeSet::new());
+        for host in 0..=u8::MAX {
+            let mut view = PeerView::default();
+            view.report.candidates.extend([53, 5000].map(|port| SocketAddr::from(([10, 77, 0, host], port))));
+            candidates.learn(&view, None, Instant::now());
+            probed.extend(candidates.list.iter().filter_map(|path| path.via.address()));
+        }
+        assert_eq!(probed.len(), MOST_LOCAL_ADDRESSES);
+        assert!(probed.iter().all(|address| address.port() == 5000));
     }
 }

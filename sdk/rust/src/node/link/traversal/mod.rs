@@ -14,6 +14,7 @@ use muster_shared::{
     wire::{Nat, PeerView, Report, SignalBody, Stage, is_local_candidate},
 };
 
+pub(super) use self::plan::FIRST_PORT;
 use self::{counterpart::Counterpart, plan::Plan, round::Round};
 use super::{
     courier::{Courier, Via},

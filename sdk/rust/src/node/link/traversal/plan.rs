@@ -60,7 +60,7 @@ impl Plan {
 }
 
 /// NATs do not hand out the ports below this, and services listen there.
-pub(super) const FIRST_PORT: u16 = 1024;
+pub(in crate::node::link) const FIRST_PORT: u16 = 1024;
 
 fn is_symmetric(nat: Nat) -> bool {
     matches!(nat.mapping, Mapping::Sequential | Mapping::Random)
