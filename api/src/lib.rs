@@ -9,6 +9,7 @@ mod config;
 mod connection;
 mod credential;
 mod cursor;
+mod filter;
 mod http;
 mod link;
 mod listing;

@@ -23,6 +23,11 @@ impl<S: Send + Sync, T: FromStr<Err = InvalidText>> FromRequestParts<S> for Id<T
     }
 }
 
+/// Ends a known name that stands for every name with that beginning.
+const ANY_NAME: &str = "NAME";
+/// More than any route takes. It bounds the search for repeats.
+const MOST_PARAMETERS: usize = 64;
+
 /// A query string. A parameter with an empty value counts as absent.
 pub(crate) struct Params(Vec<(String, String)>);
 
@@ -31,8 +36,14 @@ impl Params {
     pub(crate) fn parse(uri: &Uri, known: &[&str]) -> Result<Self, Refusal> {
         let Query(pairs) = Query::<Vec<(String, String)>>::try_from_uri(uri)
             .map_err(|error| Refusal::invalid(format!("the query is invalid: {error}")))?;
+        if pairs.len() > MOST_PARAMETERS {
+            return Err(Refusal::invalid(format!("the query may have at most {MOST_PARAMETERS} parameters")));
+        }
         for (index, (name, _)) in pairs.iter().enumerate() {
-            if !known.contains(&name.as_str()) {
+            let fits = |known: &&str| {
+                known.strip_suffix(ANY_NAME).map_or(known == name, |start| name.starts_with(start))
+            };
+            if !known.iter().any(fits) {
                 let known = known.join(", ");
                 return Err(Refusal::invalid(format!(
                     "unknown query parameter `{name}`; this route takes {known}"
@@ -47,6 +58,11 @@ impl Params {
 
     pub(crate) fn text(&self, name: &str) -> Option<&str> {
         self.0.iter().find(|(key, value)| key == name && !value.is_empty()).map(|(_, value)| value.as_str())
+    }
+
+    /// The parameters whose names begin with `start`, by the rest of their names, empty ones too.
+    pub(crate) fn family(&self, start: &str) -> Vec<(&str, &str)> {
+        self.0.iter().filter_map(|(name, value)| Some((name.strip_prefix(start)?, value.as_str()))).collect()
     }
 
     pub(crate) fn number(&self, name: &str, range: RangeInclusive<u64>) -> Result<Option<u64>, Refusal> {

@@ -1,13 +1,18 @@
 //! The directory as players see it.
 
 use axum::http::{StatusCode, Uri};
-use muster_shared::{SessionId, http::Listing, limits::PAGE_LISTINGS};
+use muster_shared::{
+    SessionId,
+    http::Listing,
+    limits::{LISTING_ATTRIBUTES, PAGE_LISTINGS},
+};
 use serde::Serialize;
 
 use super::State;
 use crate::{
     app::now,
     cursor,
+    filter::Condition,
     http::{Caller, Id, Params, Refusal, Reply, json},
     store::{Browse, SessionKey, Store, StoreError},
 };
@@ -23,15 +28,29 @@ struct Page<'a> {
 
 pub(super) async fn page(app: State, caller: Caller, uri: Uri) -> Reply {
     let tenant = caller.visitor()?.id;
-    let params = Params::parse(&uri, &["limit", "cursor", "version"])?;
+    let params = Params::parse(&uri, &["limit", "cursor", "version", "attr.NAME"])?;
     let limit =
         params.number("limit", 1..=PAGE_LISTINGS as u64)?.map_or(DEFAULT_LIMIT, |limit| limit as usize);
     let after = params.text("cursor").map(read_cursor).transpose()?;
     // One more than the page holds tells whether another page follows.
-    let query = Browse { tenant, version: params.text("version"), after, limit: limit + 1 };
+    let query = Browse { tenant, filter: &read_filter(&params)?, after, limit: limit + 1 };
     let found = app.store.browse(query, now()).await?;
     let next = (found.len() > limit).then(|| cursor::encode(found[limit - 1].id));
     Ok(json(StatusCode::OK, &Page { sessions: found.iter().take(limit).map(AsRef::as_ref).collect(), next }))
+}
+
+fn read_filter(params: &Params) -> Result<Vec<Condition>, Refusal> {
+    let attributes = params.family("attr.");
+    if attributes.len() > LISTING_ATTRIBUTES {
+        let detail = format!("a listing has at most {LISTING_ATTRIBUTES} attributes; filter by no more");
+        return Err(Refusal::invalid(detail));
+    }
+    let mut filter = Vec::from_iter(params.text("version").map(Condition::version));
+    for (name, text) in attributes {
+        let condition = Condition::attribute(name, text);
+        filter.extend(condition.map_err(|error| Refusal::invalid(format!("`attr.{name}` {error}")))?);
+    }
+    Ok(filter)
 }
 
 fn read_cursor(text: &str) -> Result<SessionId, Refusal> {

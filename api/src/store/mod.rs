@@ -14,7 +14,7 @@ use muster_shared::{
 };
 
 pub(crate) use self::{memory::MemoryStore, records::*};
-use crate::{code::Code, listing::ListingError};
+use crate::{code::Code, filter::Condition, listing::ListingError};
 
 /// How long after its expiry an attempt's status can still be read.
 pub(crate) const STATUS_KEPT: Duration = Duration::from_secs(300);
@@ -116,7 +116,8 @@ pub(crate) trait Store {
 #[derive(Clone, Copy)]
 pub(crate) struct Browse<'a> {
     pub(crate) tenant: TenantId,
-    pub(crate) version: Option<&'a str>,
+    /// Every one must hold.
+    pub(crate) filter: &'a [Condition],
     pub(crate) after: Option<SessionId>,
     pub(crate) limit: usize,
 }

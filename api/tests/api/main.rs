@@ -4,6 +4,7 @@ mod bad_input;
 mod credentials;
 mod events;
 mod fake_mediator;
+mod filters;
 mod joins;
 mod lifecycle;
 mod listings;

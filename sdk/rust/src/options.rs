@@ -29,10 +29,18 @@ pub enum Credential {
 pub struct Browse {
     /// Only those with this game version.
     pub version: Option<String>,
+    /// Only those that have all these attributes. A string matches that string; a number or a boolean
+    /// matches an equal one, and the string that spells it.
+    #[serde(flatten, serialize_with = "as_filters")]
+    pub attributes: Attributes,
     /// The most on the page.
     pub limit: Option<u16>,
     /// The `next` of the page before.
     pub cursor: Option<String>,
+}
+
+fn as_filters<S: serde::Serializer>(attributes: &Attributes, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(attributes.iter().map(|(name, value)| (format!("attr.{name}"), value.to_string())))
 }
 
 /// The match to list.

@@ -1,20 +1,17 @@
 //! The sessions, indexed by code, by deadline and for browsing.
 
-use std::{
-    collections::BTreeSet,
-    ops::Bound::{Excluded, Unbounded},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 use ahash::AHashMap;
 use muster_shared::{
     SessionId, TenantId, Timestamp,
-    http::{HostEvent, Listing},
+    http::{HostEvent, Listing, Update},
 };
 
-use super::{Result, mailbox::Mailbox};
+use super::{Result, mailbox::Mailbox, shelf::Shelf};
 use crate::{
     code::Code,
+    listing,
     store::{Browse, Session, SessionKey, StoreError},
 };
 
@@ -116,6 +113,19 @@ impl Directory {
         Ok(session)
     }
 
+    pub(super) fn update(&mut self, key: SessionKey, update: Update, now: Timestamp) -> Result<Arc<Listing>> {
+        let session = &mut self.leased(key, now)?.session;
+        let before = session.clone();
+        let listing = Arc::new(listing::updated(&before.listing, update)?);
+        session.listing = listing.clone();
+        let is_shelved = self.presence_ends.contains(&(before.fresh_until, key));
+        if is_shelved && listing.attributes != before.listing.attributes {
+            self.shelves.remove(&before);
+            self.shelves.add(&self.entries[&key].session);
+        }
+        Ok(listing)
+    }
+
     pub(super) fn presence_seen(&mut self, key: SessionKey, until: Timestamp, now: Timestamp) -> Result<()> {
         let entry = self.leased(key, now)?;
         let before = entry.session.fresh_until;
@@ -143,17 +153,14 @@ impl Directory {
         Some(session)
     }
 
-    pub(super) fn browse(&self, query: Browse<'_>, now: Timestamp) -> Vec<Arc<Listing>> {
-        let Some(shelf) = self.shelves.0.get(&(query.tenant, query.version.map(str::to_owned))) else {
-            return Vec::new();
-        };
-        shelf
-            .range((query.after.map_or(Unbounded, Excluded), Unbounded))
-            .map(|&id| &self.entries[&SessionKey { tenant: query.tenant, id }].session)
-            .filter(|session| session.is_visible(now))
-            .take(query.limit)
-            .map(|session| session.listing.clone())
-            .collect()
+    /// Sweeping first leaves only visible listings on the shelves, so no page has to step over any.
+    pub(super) fn browse(&mut self, query: Browse<'_>, now: Timestamp) -> Vec<Arc<Listing>> {
+        self.expire(now);
+        let tenant = query.tenant;
+        let ids = self.shelves.0.get(&tenant).map(|shelf| shelf.page(query)).unwrap_or_default();
+        let listings: Vec<_> =
+            ids.into_iter().map(|id| &self.entries[&SessionKey { tenant, id }].session.listing).collect();
+        listings.into_iter().cloned().collect()
     }
 
     pub(super) fn expire(&mut self, now: Timestamp) {
@@ -171,29 +178,21 @@ fn pop_due(deadlines: &mut BTreeSet<(Timestamp, SessionKey)>, now: Timestamp) ->
     deadlines.pop_first().map(|(_, key)| key)
 }
 
-/// The sessions with a fresh presence: one shelf for each tenant, and one for each of its game versions.
+/// The sessions with a fresh presence, by tenant.
 #[derive(Default)]
-struct Shelves(AHashMap<(TenantId, Option<String>), BTreeSet<SessionId>>);
+struct Shelves(AHashMap<TenantId, Shelf>);
 
 impl Shelves {
     fn add(&mut self, session: &Session) {
-        for label in Self::labels(session) {
-            self.0.entry(label).or_default().insert(session.listing.id);
-        }
+        self.0.entry(session.host.session.tenant).or_default().add(&session.listing);
     }
 
     fn remove(&mut self, session: &Session) {
-        for label in Self::labels(session) {
-            let Some(shelf) = self.0.get_mut(&label) else { continue };
-            shelf.remove(&session.listing.id);
-            if shelf.is_empty() {
-                self.0.remove(&label);
-            }
-        }
-    }
-
-    fn labels(session: &Session) -> [(TenantId, Option<String>); 2] {
         let tenant = session.host.session.tenant;
-        [(tenant, None), (tenant, Some(session.listing.version.clone()))]
+        let Some(shelf) = self.0.get_mut(&tenant) else { return };
+        shelf.remove(&session.listing);
+        if shelf.is_empty() {
+            self.0.remove(&tenant);
+        }
     }
 }

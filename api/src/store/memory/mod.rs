@@ -2,9 +2,13 @@
 //! as signing or encoding a page, happens under it.
 
 mod attempts;
+#[cfg(test)]
+mod browse_tests;
 mod directory;
 mod guesses;
 mod mailbox;
+mod shelf;
+mod slots;
 #[cfg(test)]
 mod tests;
 
@@ -18,7 +22,7 @@ use parking_lot::Mutex;
 
 use self::{attempts::Attempts, directory::Directory, guesses::Guesses};
 use super::{Browse, Guesser, NewAttempt, Observation, Session, SessionKey, Settled, Store, StoreError};
-use crate::{Config, code::Code, listing};
+use crate::{Config, code::Code};
 
 type Result<T> = std::result::Result<T, StoreError>;
 
@@ -69,10 +73,7 @@ impl Store for MemoryStore {
     }
 
     async fn update(&self, key: SessionKey, update: Update, now: Timestamp) -> Result<Arc<Listing>> {
-        let mut tables = self.0.lock();
-        let session = &mut tables.directory.leased(key, now)?.session;
-        session.listing = Arc::new(listing::updated(&session.listing, update)?);
-        Ok(session.listing.clone())
+        self.0.lock().directory.update(key, update, now)
     }
 
     async fn remove(&self, key: SessionKey, now: Timestamp) -> Result<Session> {

@@ -49,7 +49,7 @@ async fn a_renewal_moves_the_end_of_the_lease_and_reads_need_no_sweep() {
     let (store, _) = store(Config::default()).await;
     store.renew(KEY, at(50), at(20)).await.unwrap();
     store.expire(at(49)).await.unwrap();
-    let query = Browse { tenant: KEY.tenant, version: None, after: None, limit: 9 };
+    let query = Browse { tenant: KEY.tenant, filter: &[], after: None, limit: 9 };
     assert_eq!(store.browse(query, at(49)).await.unwrap().len(), 1);
     assert_eq!(store.browse(query, at(50)).await.unwrap().len(), 0);
     assert_eq!(store.renew(KEY, at(80), at(50)).await.err(), Some(StoreError::NoSession));
