@@ -4,6 +4,7 @@ use std::{
     fmt,
     net::{IpAddr, Ipv4Addr, SocketAddr},
     str::FromStr,
+    time::Duration,
 };
 
 use muster_shared::{Shard, wire::canonical};
@@ -13,6 +14,8 @@ use crate::engine::MAX_ROUTES;
 
 /// Keeps the completion queue, which must hold every buffer, within the kernel's limit.
 const MAX_RECEIVE_BUFFERS: usize = 16_384;
+/// Any longer, and a busy socket's buffer would overflow during the wait.
+const MAX_LATENCY_BUDGET_US: u64 = 2000;
 /// Each costs every worker a socket, and a peer needs only two or three.
 const MAX_OBSERVERS: usize = 8;
 
@@ -31,8 +34,10 @@ pub struct Config {
     pub workers: Option<usize>,
     /// The system calls that move datagrams.
     pub backend: Backend,
-    /// How many datagrams each worker can take from the kernel at once.
+    /// How many datagrams, or offloaded batches, each worker can take from the kernel at once.
     pub receive_buffers: usize,
+    /// How many microseconds a datagram may wait for others, while they come often. Zero is never.
+    pub latency_budget_us: u64,
     /// The most presences held, split evenly between the workers.
     pub max_sessions: usize,
     /// The most unexpired attempts held, split evenly between the workers.
@@ -49,7 +54,8 @@ impl Default for Config {
             advertise: Vec::new(),
             workers: None,
             backend: Backend::Auto,
-            receive_buffers: 1024,
+            receive_buffers: 256,
+            latency_budget_us: 180,
             max_sessions: 1_000_000,
             max_attempts: 500_000,
             max_routes: 1_000_000,
@@ -73,6 +79,7 @@ impl Config {
         self.validate_listen()?;
         self.validate_observe()?;
         self.validate_advertise()?;
+        self.validate_budget()?;
         within("workers", self.workers.unwrap_or(1), Shard::COUNT)?;
         within("receive_buffers", self.receive_buffers, MAX_RECEIVE_BUFFERS)?;
         within("max_sessions", self.max_sessions, i32::MAX as usize)?;
@@ -92,6 +99,10 @@ impl Config {
         if is_main || local.ip().is_unspecified() { self.advertised(local) } else { local }
     }
 
+    pub(crate) const fn latency_budget(&self) -> Duration {
+        Duration::from_micros(self.latency_budget_us)
+    }
+
     pub(crate) fn observers(&self) -> impl Iterator<Item = SocketAddr> {
         self.observe.iter().copied().map(canonical)
     }
@@ -102,6 +113,18 @@ impl Config {
 
     fn advertised_ips(&self) -> impl Iterator<Item = IpAddr> {
         self.advertise.iter().map(IpAddr::to_canonical)
+    }
+
+    fn validate_budget(&self) -> Result<(), ConfigError> {
+        match self.latency_budget_us {
+            ..=MAX_LATENCY_BUDGET_US => Ok(()),
+            over => refuse(
+                "latency_budget_us",
+                format!(
+                    "{over} is out of range; give up to {MAX_LATENCY_BUDGET_US} microseconds, or 0 for no wait"
+                ),
+            ),
+        }
     }
 
     fn validate_listen(&self) -> Result<(), ConfigError> {

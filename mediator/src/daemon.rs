@@ -5,6 +5,7 @@ use std::{
     net::SocketAddr,
     path::Path,
     sync::{Arc, mpsc},
+    time::Duration,
 };
 
 use muster_shared::{
@@ -49,7 +50,8 @@ impl Mediator {
             observers: local_observers.iter().map(|&address| config.advertised_observer(address)).collect(),
             backend: backend.to_string(),
         };
-        let control = move |board: &Switchboard| Control::new(board, listener, welcome).run();
+        let budget = config.latency_budget();
+        let control = move |board: &Switchboard| Control::new(board, listener, welcome).run(budget);
         threads.spawn("control".into(), control).map_err(StartError::Resources)?;
         Ok(Self { threads, local, local_observers, advertised, backend })
     }
@@ -183,6 +185,7 @@ impl<'a> Plan<'a> {
             core: self.cores.iter().copied().cycle().nth(worker),
             sockets: self.sockets[worker].clone(),
             buffers: self.config.receive_buffers,
+            budget: self.config.latency_budget(),
             backend,
         }
     }
@@ -195,6 +198,7 @@ struct Launch {
     core: Option<usize>,
     sockets: Arc<[Socket]>,
     buffers: usize,
+    budget: Duration,
     backend: Backend,
 }
 
@@ -204,7 +208,7 @@ impl Launch {
         self.core.into_iter().for_each(pin_to);
         let index = self.settings.worker;
         let waker = &board.mailboxes[index].waker;
-        let worker = Worker::new(Engine::new(self.settings, self.seed), board, index);
+        let worker = Worker::new(Engine::new(self.settings, self.seed), board, index, self.budget);
         let report = |result| ready.send(result).map_err(io::Error::other);
         if self.backend == Backend::Mmsg {
             let driver = Mmsg::new(self.sockets, waker.clone(), self.buffers);

@@ -8,6 +8,7 @@ mod daemon;
 mod driver;
 pub mod engine;
 mod error;
+mod pacer;
 mod stats;
 mod threads;
 mod worker;

@@ -14,7 +14,7 @@ use nix::{
 
 pub(crate) use self::listener::Listener;
 use self::{connection::Connection, router::Router};
-use crate::worker::mailbox::Switchboard;
+use crate::{pacer::Pacer, worker::mailbox::Switchboard};
 
 /// How many connections may be yet to say hello. One more closes the oldest.
 const MAX_CALLERS: usize = 8;
@@ -46,7 +46,8 @@ impl<'a> Control<'a> {
     }
 
     /// Serves until the mediator stops.
-    pub(crate) fn run(mut self) -> io::Result<()> {
+    pub(crate) fn run(mut self, budget: Duration) -> io::Result<()> {
+        let mut pacer = Pacer::new(budget);
         while !self.board.is_stopping() {
             let ready = self.wait()?;
             if ready.waker {
@@ -63,8 +64,11 @@ impl<'a> Control<'a> {
                 tracing::info!("the API's control link ended: {error}");
                 self.api = None;
             }
-            self.router.wake_workers();
+            pacer.looked(self.router.wake_workers());
             self.warn_of_private_sources();
+            if !self.router.is_stalled() {
+                pacer.rest();
+            }
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Commands to the workers that own them, and the workers' events back.
 
-use std::iter;
+use std::{iter, mem};
 
 use muster_shared::control::{Command, Event, FrameError};
 
@@ -16,13 +16,22 @@ pub(super) struct Router<'a> {
     to_wake: WakeList,
     /// A command that found no room. Nothing more is read until it has, so none is lost or overtaken.
     held: Option<Command>,
+    /// Commands delivered since the workers were last woken.
+    delivered: usize,
     open_queries: usize,
     unheard_events: u64,
 }
 
 impl<'a> Router<'a> {
     pub(super) fn new(board: &'a Switchboard) -> Self {
-        Self { board, to_wake: WakeList::new(board), held: None, open_queries: 0, unheard_events: 0 }
+        Self {
+            board,
+            to_wake: WakeList::new(board),
+            held: None,
+            delivered: 0,
+            open_queries: 0,
+            unheard_events: 0,
+        }
     }
 
     pub(super) const fn is_stalled(&self) -> bool {
@@ -71,8 +80,10 @@ impl<'a> Router<'a> {
         self.has_stats() || self.board.mailboxes.iter().any(|mailbox| !mailbox.events.is_empty())
     }
 
-    pub(super) fn wake_workers(&mut self) {
+    /// Returns how many commands they are woken for.
+    pub(super) fn wake_workers(&mut self) -> usize {
         self.to_wake.wake(self.board);
+        mem::take(&mut self.delivered)
     }
 
     fn route(&mut self, command: Command) {
@@ -85,6 +96,7 @@ impl<'a> Router<'a> {
             self.held = Some(command);
             return;
         }
+        self.delivered += 1;
         self.open_queries += usize::from(is_query);
         for (worker, command) in workers.clone().zip(iter::repeat_n(command, workers.len())) {
             // Only this thread pushes, so the room seen above is still there.

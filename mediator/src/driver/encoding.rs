@@ -6,8 +6,8 @@ use arrayvec::ArrayVec;
 
 /// Room for a `sockaddr_in6`, rounded up so that what follows it is aligned.
 pub(super) const NAME_BYTES: usize = 32;
-/// Room for the packet information of either family.
-pub(super) const CONTROL_BYTES: usize = 40;
+/// Room for the packet information of either family, and a segment size.
+pub(super) const CONTROL_BYTES: usize = 64;
 
 const WORD: usize = size_of::<usize>();
 /// A `cmsghdr`: length, level and type.
@@ -43,17 +43,45 @@ pub(super) fn write_name(address: SocketAddr) -> Name {
     name
 }
 
-/// The local address that a datagram reached, from its packet information.
-pub(super) fn read_local_ip(mut control: &[u8]) -> Option<IpAddr> {
-    loop {
-        let length = usize::from_ne_bytes(field(control, 0)?);
-        let data = control.get(HEADER_BYTES..length)?;
-        match (i32::from_ne_bytes(field(control, WORD)?), i32::from_ne_bytes(field(control, WORD + 4)?)) {
-            (libc::IPPROTO_IP, libc::IP_PKTINFO) => return field::<4>(data, 4).map(IpAddr::from),
-            (libc::IPPROTO_IPV6, libc::IPV6_PKTINFO) => return field::<16>(data, 0).map(IpAddr::from),
-            _ => control = control.get(length.next_multiple_of(WORD)..)?,
+/// What the kernel says of a receive.
+#[derive(Default)]
+pub(super) struct Notes {
+    /// The local address that it reached.
+    pub(super) local_ip: Option<IpAddr>,
+    /// If it joins several datagrams, the length of all but the last. Never zero.
+    pub(super) segment_bytes: Option<usize>,
+}
+
+#[inline]
+pub(super) fn read_control(mut control: &[u8]) -> Notes {
+    let mut notes = Notes::default();
+    while let Some((level, kind, data)) = take_message(&mut control) {
+        match (level, kind) {
+            (libc::IPPROTO_IP, libc::IP_PKTINFO) => notes.local_ip = field::<4>(data, 4).map(IpAddr::from),
+            (libc::IPPROTO_IPV6, libc::IPV6_PKTINFO) => {
+                notes.local_ip = field::<16>(data, 0).map(IpAddr::from)
+            }
+            (libc::SOL_UDP, libc::UDP_GRO) => {
+                let bytes = field(data, 0).map(|bytes| u32::from_ne_bytes(bytes) as usize);
+                notes.segment_bytes = bytes.filter(|&bytes| bytes > 0);
+            }
+            _ => {}
         }
     }
+    notes
+}
+
+fn take_message<'a>(control: &mut &'a [u8]) -> Option<(i32, i32, &'a [u8])> {
+    let length = usize::from_ne_bytes(field(control, 0)?);
+    let (level, kind) = (field(control, WORD)?, field(control, WORD + 4)?);
+    let data = control.get(HEADER_BYTES..length)?;
+    *control = control.get(length.next_multiple_of(WORD)..).unwrap_or_default();
+    Some((i32::from_ne_bytes(level), i32::from_ne_bytes(kind), data))
+}
+
+/// Has the kernel cut a send into datagrams of this length.
+pub(super) fn write_segment_bytes(bytes: u16, control: &mut Control) {
+    append(control, libc::SOL_UDP, libc::UDP_SEGMENT, &bytes.to_ne_bytes());
 }
 
 /// Makes a datagram leave from `ip`, by whichever interface the routes choose.

@@ -1,6 +1,8 @@
 //! Moving datagrams between the kernel and a worker, a batch at a time.
 
+mod arrival;
 mod encoding;
+mod runs;
 mod send_queue;
 mod socket;
 #[expect(unsafe_code, reason = "this is the system-call layer")]
@@ -31,24 +33,38 @@ pub(crate) enum Lane {
 
 impl Lane {
     pub(crate) const ALL: [Self; 2] = [Self::Relay, Self::Requests];
-    /// The most datagrams that a worker takes from one lane between two exchanges.
-    pub(crate) const TURN: usize = 64;
+    /// The most datagrams that a worker takes from one lane for one batch.
+    pub(crate) const TURN: usize = 256;
+
+    /// The largest payload of one receive: on the relay's lane, that of a whole offloaded batch.
+    const fn payload_bytes(self) -> usize {
+        match self {
+            Self::Relay => 1 << 16,
+            Self::Requests => 1 << 11,
+        }
+    }
 }
 
 /// One worker's way to the kernel.
 ///
-/// A receive buffer is not written again before the next `exchange` has made its sends, so a send may point
-/// into one.
+/// Only `receive` writes to a receive buffer, so a forward may point into one if `send` comes first.
 pub(crate) trait Driver {
-    /// Sends what was forwarded and then all of `sends`, in order, and waits for datagrams, the waker or the
-    /// timeout. It does not wait while datagrams are unread. Returns how many sends the kernel refused.
-    fn exchange(&mut self, sends: &SendQueue, timeout: Option<Duration>) -> io::Result<u64>;
+    /// Waits for datagrams, the waker or the timeout, but not while datagrams are unread. Returns how many
+    /// buffers were filled.
+    fn receive(&mut self, timeout: Option<Duration>) -> io::Result<usize>;
 
     /// The oldest unread datagram of a lane. This makes no system call.
     fn next_datagram(&mut self, lane: Lane) -> Option<Received<'_>>;
 
-    /// Has the next `exchange` send the datagram last read, without its relay header, from where it lies.
+    /// Has the next `send` send the datagram last read, without its relay header.
     fn forward(&mut self, to: Link);
+
+    /// Sends what was forwarded and then all of `sends`, each peer's in order. Returns how many datagrams the
+    /// kernel refused.
+    fn send(&mut self, sends: &SendQueue) -> io::Result<u64>;
+
+    /// Whether datagrams are unread, or were left with the kernel for want of buffers.
+    fn is_behind(&self) -> bool;
 }
 
 #[cfg(test)]
@@ -73,7 +89,7 @@ mod tests {
             let port = if number % 8 == 0 { peer.local_addr().unwrap().port() } else { 0 };
             sends.push(Link { peer: SocketAddr::new(local.ip(), port), local }, &[number]);
         }
-        assert_eq!(driver.exchange(&sends, Some(Duration::ZERO)).unwrap(), 224);
+        assert_eq!(driver.send(&sends).unwrap(), 224);
         for number in (0..=u8::MAX).step_by(8) {
             let mut byte = [0];
             assert_eq!((peer.recv_from(&mut byte).unwrap(), byte), ((1, local), [number]));

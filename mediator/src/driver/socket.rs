@@ -8,18 +8,12 @@ use std::{
     time::Duration,
 };
 
-use muster_shared::{
-    limits::PROBED_DATAGRAM_BYTES,
-    wire::{Kind, MAGIC, SHARD_OFFSET},
-};
-use nix::sys::socket::{setsockopt, sockopt};
+use muster_shared::wire::{Kind, MAGIC, SHARD_OFFSET};
+use nix::sys::socket::{getsockopt, setsockopt, sockopt};
 use socket2::{Domain, Type};
 
-use super::{Lane, Received, encoding};
-use crate::{
-    StartError,
-    engine::{DropReason, Link},
-};
+use super::Lane;
+use crate::StartError;
 
 /// Rides out some milliseconds in which a worker is not scheduled. Memory is taken only as it fills.
 const BUFFER_BYTES: usize = 4 << 20;
@@ -32,6 +26,7 @@ pub(crate) struct Socket {
     udp: UdpSocket,
     address: SocketAddr,
     lane: Lane,
+    can_segment: bool,
 }
 
 impl Socket {
@@ -48,9 +43,9 @@ impl Socket {
         self.address.ip().is_unspecified()
     }
 
-    /// The room that this socket's control messages need.
-    pub(super) const fn control_bytes(&self) -> usize {
-        if self.is_wildcard() { encoding::CONTROL_BYTES } else { 0 }
+    /// A kernel without `UDP_SEGMENT` would pass over it, and send a run as one datagram.
+    pub(super) const fn can_segment(&self) -> bool {
+        self.can_segment
     }
 
     /// Whether a datagram can leave this socket from `local`.
@@ -58,25 +53,6 @@ impl Socket {
         local.port() == self.address.port()
             && local.is_ipv4() == self.address.is_ipv4()
             && (self.is_wildcard() || local.ip() == self.address.ip())
-    }
-
-    /// Reads what the kernel wrote of one datagram.
-    pub(super) fn decode<'a>(
-        &self,
-        name: &[u8],
-        control: &[u8],
-        flags: i32,
-        payload: &'a [u8],
-    ) -> Received<'a> {
-        if flags & libc::MSG_TRUNC != 0 || payload.len() > PROBED_DATAGRAM_BYTES {
-            return Err(DropReason::Oversized);
-        }
-        let peer = encoding::read_name(name).ok_or(DropReason::BadSource)?;
-        let mut local = self.address;
-        if self.is_wildcard() {
-            local.set_ip(encoding::read_local_ip(control).ok_or(DropReason::BadSource)?);
-        }
-        Ok((Link { peer, local }, payload))
     }
 }
 
@@ -137,10 +113,15 @@ fn bind(address: SocketAddr, lane: Lane, shared: bool) -> io::Result<Socket> {
         SocketAddr::V4(_) => setsockopt(&socket, sockopt::Ipv4PacketInfo, &true)?,
         SocketAddr::V6(_) => setsockopt(&socket, sockopt::Ipv6RecvPacketInfo, &true)?,
     }
+    if lane == Lane::Relay {
+        // Without it the kernel splits batches itself, which is only slower.
+        let _ = setsockopt(&socket, sockopt::UdpGroSegment, &true);
+    }
+    let can_segment = getsockopt(&socket, sockopt::UdpGsoSegment).is_ok();
     enlarge_buffers(&socket)?;
     socket.bind(&address.into())?;
     let udp = UdpSocket::from(socket);
-    Ok(Socket { address: udp.local_addr()?, udp, lane })
+    Ok(Socket { address: udp.local_addr()?, udp, lane, can_segment })
 }
 
 /// Without `CAP_NET_ADMIN` the kernel cuts the sizes to `net.core.rmem_max` and `wmem_max`.

@@ -13,26 +13,36 @@ use super::{
     DropReason, Link,
     context::{Context, Timer},
     meeting::Meeting,
+    pool::{Place, Pool},
     presence::Presences,
 };
 
+/// The indexes shrink once they are this many times too large.
+const SPARSE: usize = 8;
+
 /// One shard's attempts.
 pub(super) struct Introductions {
-    meetings: HashMap<AttemptId, Meeting, RandomState>,
-    capabilities: HashMap<CapabilityId, (AttemptId, Role), RandomState>,
+    attempts: HashMap<AttemptId, Place, RandomState>,
+    capabilities: HashMap<CapabilityId, (Place, Role), RandomState>,
 }
 
 impl Introductions {
     pub(super) fn new(hasher: &RandomState) -> Self {
         Self {
-            meetings: HashMap::with_hasher(hasher.clone()),
+            attempts: HashMap::with_hasher(hasher.clone()),
             capabilities: HashMap::with_hasher(hasher.clone()),
         }
     }
 
-    pub(super) fn open(&mut self, grant: AttemptGrant, presences: &Presences, cx: &mut Context<'_>) {
+    pub(super) fn open(
+        &mut self,
+        grant: AttemptGrant,
+        presences: &Presences,
+        meetings: &mut Pool<Meeting>,
+        cx: &mut Context<'_>,
+    ) {
         let attempt = grant.attempt;
-        match self.try_open(grant, presences, cx) {
+        match self.try_open(grant, presences, meetings, cx) {
             Ok(()) => cx.out.emit(Event::AttemptOpened(attempt)),
             Err(outcome) => {
                 cx.resources.counters.attempts_refused += 1;
@@ -41,19 +51,30 @@ impl Introductions {
         }
     }
 
-    pub(super) fn end(&mut self, attempt: AttemptId, outcome: Outcome, cx: &mut Context<'_>) {
-        if let Some(meeting) = self.meetings.get_mut(&attempt) {
-            meeting.end(outcome, cx);
+    pub(super) fn end(
+        &mut self,
+        attempt: AttemptId,
+        outcome: Outcome,
+        meetings: &mut Pool<Meeting>,
+        cx: &mut Context<'_>,
+    ) {
+        if let Some(&place) = self.attempts.get(&attempt) {
+            meetings[place].end(outcome, cx);
         }
     }
 
-    pub(super) fn expire(&mut self, attempt: AttemptId, cx: &mut Context<'_>) {
-        let Some(meeting) = self.meetings.remove(&attempt) else { return };
+    pub(super) fn expire(&mut self, attempt: AttemptId, meetings: &mut Pool<Meeting>, cx: &mut Context<'_>) {
+        let Some(place) = self.attempts.remove(&attempt) else { return };
         for &role in Role::ALL {
-            self.capabilities.remove(&meeting.capability(role).id);
+            self.capabilities.remove(&meetings[place].capability(role).id);
         }
         cx.resources.counters.attempts -= 1;
-        meeting.report_expiry(cx);
+        meetings[place].report_expiry(cx);
+        meetings.remove(place);
+        if self.attempts.capacity() > SPARSE * self.attempts.len().max(SPARSE) {
+            self.attempts.shrink_to_fit();
+            self.capabilities.shrink_to_fit();
+        }
     }
 
     pub(super) fn punch(
@@ -61,23 +82,24 @@ impl Introductions {
         envelope: &Envelope<'_>,
         link: Link,
         presences: &Presences,
+        meetings: &mut Pool<Meeting>,
         cx: &mut Context<'_>,
     ) -> Result<(), DropReason> {
-        let (attempt, role) =
+        let &(place, role) =
             self.capabilities.get(&envelope.capability()).ok_or(DropReason::UnknownCapability)?;
-        let meeting = self.meetings.get_mut(attempt).ok_or(DropReason::UnknownCapability)?;
-        meeting.punch(*role, envelope, link, presences, cx)
+        meetings[place].punch(role, envelope, link, presences, cx)
     }
 
     fn try_open(
         &mut self,
         grant: AttemptGrant,
         presences: &Presences,
+        meetings: &mut Pool<Meeting>,
         cx: &mut Context<'_>,
     ) -> Result<(), Outcome> {
         require(grant.epoch == cx.resources.settings.epoch, Outcome::Unavailable)?;
         require(cx.now < grant.expires_at, Outcome::TimedOut)?;
-        if self.meetings.contains_key(&grant.attempt) {
+        if self.attempts.contains_key(&grant.attempt) {
             return Ok(());
         }
         let in_shard = |id: &CapabilityId| id.shard() == grant.attempt.shard();
@@ -91,16 +113,17 @@ impl Introductions {
         let distinct = grant.host.id != grant.client.id;
         require(distinct && unused(grant.host.id) && unused(grant.client.id), Outcome::InvalidRequest)?;
         require(cx.resources.counters.attempts < cx.resources.settings.max_attempts, Outcome::Overloaded)?;
-        self.insert(grant, cx);
+        self.insert(grant, meetings, cx);
         Ok(())
     }
 
-    fn insert(&mut self, grant: AttemptGrant, cx: &mut Context<'_>) {
+    fn insert(&mut self, grant: AttemptGrant, meetings: &mut Pool<Meeting>, cx: &mut Context<'_>) {
         cx.resources.counters.attempts += 1;
         cx.resources.timers.insert(grant.expires_at, Timer::Attempt(grant.attempt), cx.now);
-        self.capabilities.insert(grant.host.id, (grant.attempt, Role::Host));
-        self.capabilities.insert(grant.client.id, (grant.attempt, Role::Client));
-        self.meetings.insert(grant.attempt, Meeting::new(grant));
+        let (attempt, host, client) = (grant.attempt, grant.host.id, grant.client.id);
+        let place = meetings.insert(Meeting::new(grant));
+        self.capabilities.extend([(host, (place, Role::Host)), (client, (place, Role::Client))]);
+        self.attempts.insert(attempt, place);
     }
 }
 

@@ -1,7 +1,7 @@
 //! The mediator's decisions, with no I/O. An [`Engine`] is one worker's shards: it is handed time, addresses,
 //! bytes and commands, and writes to an [`Outbox`]. The same seed and inputs give the same outputs.
 //!
-//! Only [`Engine::new`] and [`Engine::apply`] allocate.
+//! [`Engine::receive`] never allocates.
 
 mod challenge;
 mod context;
@@ -10,6 +10,7 @@ mod endpoints;
 mod introduction;
 mod meeting;
 mod outbox;
+mod pool;
 mod presence;
 mod relay;
 mod settings;
@@ -28,6 +29,8 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use self::{
     context::{Context, Resources},
+    meeting::Meeting,
+    pool::Pool,
     shard::Tables,
 };
 pub use self::{
@@ -52,6 +55,8 @@ pub const fn owner(shard: Shard, workers: usize) -> usize {
 pub struct Engine {
     /// Indexed by shard, and `None` for those of other workers.
     shards: Box<[Option<Tables>]>,
+    /// The attempts of all shards.
+    meetings: Pool<Meeting>,
     resources: Resources,
 }
 
@@ -62,7 +67,7 @@ impl Engine {
         let hasher = RandomState::with_seeds(rng.random(), rng.random(), rng.random(), rng.random());
         let owned = |shard| owner(Shard(shard), settings.workers) == settings.worker;
         let shards = (0..=u8::MAX).map(|shard| owned(shard).then(|| Tables::new(&hasher))).collect();
-        Self { shards, resources: Resources::new(settings, hasher, rng) }
+        Self { shards, meetings: Pool::new(), resources: Resources::new(settings, hasher, rng) }
     }
 
     /// Acts on one datagram.
@@ -83,7 +88,11 @@ impl Engine {
     /// Acts on one command. One that is for no shard of this engine changes nothing.
     pub fn apply(&mut self, now: Timestamp, command: Command, out: &mut impl Outbox) {
         if let Some(tables) = command.shard().and_then(|shard| self.shards[usize::from(shard.0)].as_mut()) {
-            tables.apply(command, &mut Context { now, out, resources: &mut self.resources });
+            tables.apply(
+                command,
+                &mut self.meetings,
+                &mut Context { now, out, resources: &mut self.resources },
+            );
         }
     }
 
@@ -98,7 +107,12 @@ impl Engine {
         for _ in 0..EXPIRIES_PER_CALL {
             let Some((at, timer)) = self.resources.timers.pop_due(now) else { break };
             if let Some(tables) = &mut self.shards[usize::from(timer.shard().0)] {
-                tables.expire(timer, at, &mut Context { now, out, resources: &mut self.resources });
+                tables.expire(
+                    timer,
+                    at,
+                    &mut self.meetings,
+                    &mut Context { now, out, resources: &mut self.resources },
+                );
             }
         }
     }
@@ -153,7 +167,12 @@ impl Engine {
         let Some(tables) = &mut self.shards[usize::from(shard.0)] else {
             return Ok(Verdict::HandOver(owner(shard, self.resources.settings.workers)));
         };
-        tables.request(&envelope, link, &mut Context { now, out, resources: &mut self.resources })?;
+        tables.request(
+            &envelope,
+            link,
+            &mut self.meetings,
+            &mut Context { now, out, resources: &mut self.resources },
+        )?;
         Ok(Verdict::Handled)
     }
 }

@@ -11,6 +11,8 @@ use super::{
     DropReason, Link,
     context::{Context, Timer},
     introduction::Introductions,
+    meeting::Meeting,
+    pool::Pool,
     presence::Presences,
     relay,
 };
@@ -29,30 +31,39 @@ impl Tables {
         &mut self,
         envelope: &Envelope<'_>,
         link: Link,
+        meetings: &mut Pool<Meeting>,
         cx: &mut Context<'_>,
     ) -> Result<(), DropReason> {
         match envelope.kind() {
             Kind::Presence => self.presences.report(envelope, link, cx),
-            Kind::Punch => self.introductions.punch(envelope, link, &self.presences, cx),
+            Kind::Punch => self.introductions.punch(envelope, link, &self.presences, meetings, cx),
             Kind::Bind => relay::bind(envelope, link, cx),
             _ => Err(DropReason::WrongKind),
         }
     }
 
-    pub(super) fn apply(&mut self, command: Command, cx: &mut Context<'_>) {
+    pub(super) fn apply(&mut self, command: Command, meetings: &mut Pool<Meeting>, cx: &mut Context<'_>) {
         match command {
             Command::GrantPresence(grant) => self.presences.grant(grant, cx),
             Command::RevokePresence(id) => self.presences.forget(id, cx),
-            Command::OpenAttempt(grant) => self.introductions.open(grant, &self.presences, cx),
-            Command::EndAttempt { attempt, outcome } => self.introductions.end(attempt, outcome, cx),
+            Command::OpenAttempt(grant) => self.introductions.open(grant, &self.presences, meetings, cx),
+            Command::EndAttempt { attempt, outcome } => {
+                self.introductions.end(attempt, outcome, meetings, cx)
+            }
             Command::QueryStats => {}
         }
     }
 
-    pub(super) fn expire(&mut self, timer: Timer, at: Timestamp, cx: &mut Context<'_>) {
+    pub(super) fn expire(
+        &mut self,
+        timer: Timer,
+        at: Timestamp,
+        meetings: &mut Pool<Meeting>,
+        cx: &mut Context<'_>,
+    ) {
         match timer {
             Timer::Presence(id) => self.presences.expire(id, at, cx),
-            Timer::Attempt(id) => self.introductions.expire(id, cx),
+            Timer::Attempt(id) => self.introductions.expire(id, meetings, cx),
         }
     }
 }

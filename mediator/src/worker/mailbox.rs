@@ -45,6 +45,11 @@ impl Mailbox {
         })
     }
 
+    /// Whether the control thread is needed soon: to take events, or because it may be waiting for room.
+    pub(super) fn is_filling(&self) -> bool {
+        self.events.len() >= CONGESTED_EVENTS / 2 || self.commands.len() >= COMMANDS / 2
+    }
+
     pub(super) fn is_congested(&self) -> bool {
         self.events.len() >= CONGESTED_EVENTS
     }

@@ -1,5 +1,6 @@
 //! A worker thread's loop: one engine between one driver and one mailbox.
 
+mod bell;
 pub(crate) mod mailbox;
 
 use std::{
@@ -13,10 +14,14 @@ use muster_shared::{
     wire::{Datagram, RelayHeader},
 };
 
-use self::mailbox::{Mailbox, Switchboard, WakeList};
+use self::{
+    bell::Bell,
+    mailbox::{Mailbox, Switchboard, WakeList},
+};
 use crate::{
     driver::{Driver, Lane, SendQueue},
     engine::{DropReason, Engine, Link, MAX_SENDS_PER_INPUT, Outbox, Verdict},
+    pacer::Pacer,
     stats::{Snapshot, Traffic},
 };
 
@@ -30,7 +35,7 @@ struct Output<'a> {
     /// How many datagrams the driver holds to forward.
     forwards: u64,
     traffic: Traffic,
-    wake_control: bool,
+    bell: Bell,
 }
 
 impl Outbox for Output<'_> {
@@ -39,8 +44,9 @@ impl Outbox for Output<'_> {
     }
 
     fn emit(&mut self, event: Event) {
+        let is_awaited = matches!(event, Event::AttemptOpened(_) | Event::AttemptRefused { .. });
         self.traffic.events_dropped += u64::from(self.mailbox.events.push(event).is_err());
-        self.wake_control = true;
+        self.bell.note(is_awaited || self.mailbox.is_filling());
     }
 }
 
@@ -50,25 +56,26 @@ pub(crate) struct Worker<'a> {
     mailbox: &'a Mailbox,
     output: Output<'a>,
     to_wake: WakeList,
+    pacer: Pacer,
 }
 
 impl<'a> Worker<'a> {
-    pub(crate) fn new(engine: Engine, board: &'a Switchboard, index: usize) -> Self {
-        let mailbox = &board.mailboxes[index];
+    pub(crate) fn new(engine: Engine, board: &'a Switchboard, index: usize, budget: Duration) -> Self {
+        let (mailbox, pacer) = (&board.mailboxes[index], Pacer::new(budget));
         let output = Output {
             mailbox,
             sends: SendQueue::new(),
             forwards: 0,
             traffic: Traffic::default(),
-            wake_control: false,
+            bell: Bell::new(budget, pacer.looked_at()),
         };
-        Self { engine, board, mailbox, output, to_wake: WakeList::new(board) }
+        Self { engine, board, mailbox, output, to_wake: WakeList::new(board), pacer }
     }
 
     /// Serves until the mediator stops.
     pub(crate) fn run(mut self, mut driver: impl Driver) -> io::Result<()> {
         while !self.board.is_stopping() {
-            #[expect(clippy::disallowed_methods, reason = "this is the batch's one reading of the clock")]
+            #[expect(clippy::disallowed_methods, reason = "the engine's time is read here, once per batch")]
             let now = Timestamp::from(SystemTime::now());
             if !self.mailbox.is_congested() {
                 self.engine.expire(now, &mut self.output);
@@ -77,21 +84,23 @@ impl<'a> Worker<'a> {
             self.take_hand_overs(now);
             Lane::ALL.into_iter().for_each(|lane| self.take_datagrams(now, lane, &mut driver));
             self.report_private_sources();
+            self.send(&mut driver)?;
             self.wake_others();
-            self.exchange(now, &mut driver)?;
+            self.receive(now, &mut driver)?;
         }
         Ok(())
     }
 
     fn take_commands(&mut self, now: Timestamp) {
+        if self.mailbox.is_filling() {
+            self.output.bell.note(true);
+        }
         for _ in 0..MAIL_PER_BATCH.min(self.mailbox.commands.len()) {
             match self.mailbox.commands.pop() {
                 Some(Command::QueryStats) => self.publish_counters(),
                 Some(command) => self.engine.apply(now, command, &mut self.output),
                 None => break,
             }
-            // The control thread may be waiting for room in the queue.
-            self.output.wake_control = true;
         }
     }
 
@@ -137,7 +146,7 @@ impl<'a> Worker<'a> {
     fn report_private_sources(&mut self) {
         if self.engine.counters().private_sources > 0 && !self.board.has_private_sources() {
             self.board.note_private_sources();
-            self.output.wake_control = true;
+            self.output.bell.note(false);
         }
     }
 
@@ -153,25 +162,36 @@ impl<'a> Worker<'a> {
         self.to_wake.add(owner);
     }
 
-    fn publish_counters(&self) {
+    fn publish_counters(&mut self) {
         let mut snapshot = Snapshot { engine: *self.engine.counters(), traffic: self.output.traffic };
         snapshot.engine.count_drops(DropReason::SendFailed, snapshot.traffic.refused);
         self.mailbox.snapshots.force_push(snapshot);
+        self.output.bell.note(true);
     }
 
     fn wake_others(&mut self) {
         self.to_wake.wake(self.board);
-        if mem::take(&mut self.output.wake_control) {
+        if self.output.bell.rings(self.pacer.looked_at()) {
             self.board.control_waker.wake();
         }
     }
 
-    fn exchange(&mut self, now: Timestamp, driver: &mut impl Driver) -> io::Result<()> {
-        let refused = driver.exchange(&self.output.sends, self.timeout(now))?;
+    fn send(&mut self, driver: &mut impl Driver) -> io::Result<()> {
+        let refused = driver.send(&self.output.sends)?;
         self.output.traffic.refused += refused;
         let offered = self.output.sends.len() as u64 + mem::take(&mut self.output.forwards);
         self.output.traffic.sent += offered.saturating_sub(refused);
         self.output.sends.clear();
+        Ok(())
+    }
+
+    fn receive(&mut self, now: Timestamp, driver: &mut impl Driver) -> io::Result<()> {
+        let timeout = self.timeout(now);
+        if timeout != Some(Duration::ZERO) && !driver.is_behind() {
+            self.pacer.rest();
+        }
+        let news = self.output.bell.time_left(self.pacer.looked_at());
+        self.pacer.looked(driver.receive(timeout.into_iter().chain(news).min())?);
         Ok(())
     }
 

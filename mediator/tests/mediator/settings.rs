@@ -37,6 +37,7 @@ fn each_bad_setting_names_its_key() {
         ("workers", Config { workers: Some(0), ..Config::default() }),
         ("workers", Config { workers: Some(257), ..Config::default() }),
         ("receive_buffers", Config { receive_buffers: 0, ..Config::default() }),
+        ("latency_budget_us", Config { latency_budget_us: 2001, ..Config::default() }),
         ("max_sessions", Config { max_sessions: 0, ..Config::default() }),
         ("max_attempts", Config { max_attempts: 0, ..Config::default() }),
     ];

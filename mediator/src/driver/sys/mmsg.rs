@@ -12,12 +12,13 @@ use std::{
 use nix::errno::Errno;
 
 use super::{
-    BUFFER_BYTES, is_permanent,
+    buffer_bytes, is_permanent,
     messages::{Messages, blank_header},
 };
 use crate::{
     driver::{
         Driver, Lane, Received, SendQueue, Socket, Waker,
+        arrival::Arrival,
         encoding::{CONTROL_BYTES, NAME_BYTES},
     },
     engine::Link,
@@ -26,28 +27,23 @@ use crate::{
 /// Datagrams per socket and call. Larger batches save next to nothing.
 const BATCH: usize = 64;
 
-/// Where one datagram is received.
+/// What one header points to, the payload aside.
 struct Slot {
     name: [u8; NAME_BYTES],
     control: [u8; CONTROL_BYTES],
-    payload: [u8; BUFFER_BYTES],
     vector: libc::iovec,
 }
 
 impl Slot {
-    const EMPTY: Self = Self {
-        name: [0; _],
-        control: [0; _],
-        payload: [0; _],
-        vector: libc::iovec { iov_base: ptr::null_mut(), iov_len: BUFFER_BYTES },
-    };
+    const EMPTY: Self =
+        Self { name: [0; _], control: [0; _], vector: libc::iovec { iov_base: ptr::null_mut(), iov_len: 0 } };
 
-    fn describe(&mut self, header: &mut libc::msghdr, control_bytes: usize) {
-        self.vector.iov_base = self.payload.as_mut_ptr().cast();
+    fn describe(&mut self, header: &mut libc::msghdr, buffer: &mut [u8]) {
+        self.vector = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
         header.msg_name = self.name.as_mut_ptr().cast();
         header.msg_namelen = NAME_BYTES as _;
         header.msg_control = self.control.as_mut_ptr().cast();
-        header.msg_controllen = control_bytes as _;
+        header.msg_controllen = CONTROL_BYTES as _;
         header.msg_iov = &raw mut self.vector;
         header.msg_iovlen = 1;
     }
@@ -57,23 +53,34 @@ impl Slot {
 struct Batch {
     slots: Box<[Slot]>,
     headers: Box<[libc::mmsghdr]>,
+    /// A buffer per slot, end to end.
+    buffers: Box<[u8]>,
     unread: Range<usize>,
+    /// What is left of the first unread buffer, once it has been begun.
+    begun: Option<Arrival>,
     /// How many headers, from the first, must be written before the kernel is given them again.
     stale: usize,
 }
 
 impl Batch {
-    fn new(size: usize) -> Self {
-        let slots = (0..size).map(|_| Slot::EMPTY).collect();
-        Self { slots, headers: vec![blank_header(); size].into(), unread: 0..0, stale: size }
+    fn new(size: usize, lane: Lane) -> Self {
+        Self {
+            slots: (0..size).map(|_| Slot::EMPTY).collect(),
+            headers: vec![blank_header(); size].into(),
+            buffers: vec![0; size * buffer_bytes(lane)].into(),
+            unread: 0..0,
+            begun: None,
+            stale: size,
+        }
     }
 
     fn receive(&mut self, socket: &Socket) -> io::Result<()> {
-        for (slot, header) in self.slots.iter_mut().zip(&mut self.headers).take(self.stale) {
-            slot.describe(&mut header.msg_hdr, socket.control_bytes());
+        let buffers = self.buffers.chunks_mut(buffer_bytes(socket.lane())).take(self.stale);
+        for ((slot, header), buffer) in self.slots.iter_mut().zip(&mut self.headers).zip(buffers) {
+            slot.describe(&mut header.msg_hdr, buffer);
         }
         let (file, size) = (socket.as_fd().as_raw_fd(), self.headers.len() as u32);
-        // SAFETY: each header points into its own slot, which is boxed and not borrowed, with true lengths.
+        // SAFETY: each header points to its own slot and buffer, boxed and not borrowed, with true lengths.
         let result = unsafe { libc::recvmmsg(file, self.headers.as_mut_ptr(), size, 0, ptr::null_mut()) };
         self.stale = match Errno::result(result) {
             Ok(count) => count as usize,
@@ -85,10 +92,22 @@ impl Batch {
     }
 
     fn next(&mut self, socket: &Socket) -> Option<Received<'_>> {
-        let index = self.unread.next()?;
-        let (slot, libc::mmsghdr { msg_hdr, msg_len }) = (&self.slots[index], &self.headers[index]);
-        let control = &slot.control[..msg_hdr.msg_controllen as _];
-        Some(socket.decode(&slot.name, control, msg_hdr.msg_flags, &slot.payload[..*msg_len as usize]))
+        let index = self.unread.clone().next()?;
+        let arrival = self.begun.get_or_insert_with(|| {
+            let (slot, libc::mmsghdr { msg_hdr, msg_len }) = (&self.slots[index], &self.headers[index]);
+            let control = &slot.control[..msg_hdr.msg_controllen as _];
+            let start = index * buffer_bytes(socket.lane());
+            Arrival::new(socket, &slot.name, control, msg_hdr.msg_flags, start..start + *msg_len as usize)
+        });
+        let next = arrival.advance();
+        if arrival.is_read() {
+            (self.begun, self.unread.start) = (None, index + 1);
+        }
+        Some(next.map(|(link, place)| (link, &self.buffers[place])))
+    }
+
+    fn is_behind(&self) -> bool {
+        !self.unread.is_empty() || self.unread.end == self.headers.len()
     }
 }
 
@@ -107,28 +126,13 @@ impl Mmsg {
         let polled = files
             .map(|file| libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLIN, revents: 0 })
             .collect();
-        let batches = sockets.iter().map(|_| Batch::new(buffers.min(BATCH))).collect();
+        let batches = sockets.iter().map(|socket| Batch::new(buffers.min(BATCH), socket.lane())).collect();
         Self { sockets, waker, batches, polled, messages: Messages::new() }
     }
 
-    fn send(&mut self, sends: &SendQueue) -> u64 {
-        let mut refused = self.messages.complete(sends, &self.sockets);
-        let mut done = 0;
-        while done < self.messages.len() {
-            let (socket, run) = self.messages.run(done);
-            let file = self.sockets[socket].as_fd().as_raw_fd();
-            // SAFETY: the headers point into `messages`, `sends` and the slots, unchanged since `complete`.
-            let sent = unsafe { libc::sendmmsg(file, run.as_mut_ptr(), run.len() as u32, 0) };
-            // An error belongs to the first datagram alone, so the rest are still tried.
-            refused += u64::from(sent < 1);
-            done += sent.max(1) as usize;
-        }
-        self.messages.clear();
-        refused
-    }
-
     fn poll(&mut self, timeout: Option<Duration>) -> io::Result<()> {
-        let timeout_ms = timeout.map_or(-1, |time| time.as_millis().try_into().unwrap_or(i32::MAX));
+        let timeout_ms =
+            timeout.map_or(-1, |time| time.as_micros().div_ceil(1000).try_into().unwrap_or(i32::MAX));
         // SAFETY: the pointer and the length are those of one slice.
         match Errno::result(unsafe {
             libc::poll(self.polled.as_mut_ptr(), self.polled.len() as _, timeout_ms)
@@ -140,21 +144,22 @@ impl Mmsg {
 }
 
 impl Driver for Mmsg {
-    fn exchange(&mut self, sends: &SendQueue, timeout: Option<Duration>) -> io::Result<u64> {
-        let refused = self.send(sends);
+    fn receive(&mut self, timeout: Option<Duration>) -> io::Result<usize> {
         // No socket is read again before all are drained, so each gets a batch in every round.
-        if self.batches.iter().all(|batch| batch.unread.is_empty()) {
-            self.poll(timeout)?;
-            for ((batch, socket), polled) in self.batches.iter_mut().zip(&*self.sockets).zip(&self.polled) {
-                if polled.revents != 0 {
-                    batch.receive(socket)?;
-                }
-            }
-            if self.polled[self.sockets.len()].revents != 0 {
-                self.waker.clear();
+        if self.batches.iter().any(|batch| !batch.unread.is_empty()) {
+            return Ok(0);
+        }
+        self.poll(timeout)?;
+        for ((batch, socket), polled) in self.batches.iter_mut().zip(&*self.sockets).zip(&self.polled) {
+            batch.unread = 0..0;
+            if polled.revents != 0 {
+                batch.receive(socket)?;
             }
         }
-        Ok(refused)
+        if self.polled[self.sockets.len()].revents != 0 {
+            self.waker.clear();
+        }
+        Ok(self.batches.iter().map(|batch| batch.unread.len()).sum())
     }
 
     #[inline]
@@ -168,5 +173,26 @@ impl Driver for Mmsg {
     #[inline]
     fn forward(&mut self, to: Link) {
         self.messages.forward(&to, &self.sockets);
+    }
+
+    fn send(&mut self, sends: &SendQueue) -> io::Result<u64> {
+        self.messages.complete(sends, &self.sockets);
+        let mut done = 0;
+        while done < self.messages.len() {
+            let (socket, headers) = self.messages.stretch(done);
+            let file = self.sockets[socket].as_fd().as_raw_fd();
+            // SAFETY: the headers point into `messages`, `sends` and the buffers, unchanged since `complete`.
+            let sent = unsafe { libc::sendmmsg(file, headers.as_mut_ptr(), headers.len() as u32, 0) };
+            // An error belongs to the first message alone, so the rest are still tried.
+            if sent < 1 {
+                self.messages.refuse(done, Errno::last_raw(), &self.sockets);
+            }
+            done += sent.max(1) as usize;
+        }
+        Ok(self.messages.finish())
+    }
+
+    fn is_behind(&self) -> bool {
+        self.batches.iter().any(Batch::is_behind)
     }
 }

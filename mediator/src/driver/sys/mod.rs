@@ -3,12 +3,18 @@
 mod buffer_ring;
 mod messages;
 mod mmsg;
+#[cfg(test)]
+mod refused_offload;
 mod uring;
 
 pub(crate) use self::{mmsg::Mmsg, uring::Uring};
+use super::Lane;
 
-/// Holds the largest datagram with the kernel's header, the source and the control messages.
-const BUFFER_BYTES: usize = 2048;
+/// Holds a lane's largest receive with the kernel's header, the source and the control messages. It is an odd
+/// number of cache lines, so that the buffers' first lines, mostly the only ones used, do not evict each other.
+const fn buffer_bytes(lane: Lane) -> usize {
+    lane.payload_bytes() + 5 * 64
+}
 
 /// Whether a receive that failed with `errno` would always fail. Any other error concerns one datagram or
 /// one peer, and must not stop a worker.

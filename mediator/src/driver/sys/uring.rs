@@ -1,4 +1,4 @@
-//! The io_uring driver: one system call sends a batch and waits for the next.
+//! The io_uring driver: one system call sends a batch, and one receives the next.
 
 use std::{
     collections::VecDeque,
@@ -19,14 +19,19 @@ use super::{
     messages::{Messages, blank_header},
 };
 use crate::{
-    driver::{Driver, Lane, Received, SendQueue, Socket, Waker, encoding::NAME_BYTES},
+    driver::{
+        Driver, Lane, Received, SendQueue, Socket, Waker,
+        arrival::Arrival,
+        encoding::{CONTROL_BYTES, NAME_BYTES},
+    },
     engine::{DropReason, Link},
 };
 
-/// Marks a send. Any other request is marked with its registered file: a socket, or after them the waker.
-const SEND: u64 = u64::MAX;
+/// Marks a send, beside its index. Any other request is marked with its registered file: a socket, or after
+/// them the waker.
+const SEND: u64 = 1 << 63;
 
-/// A buffer that holds a datagram.
+/// A buffer that holds one receive.
 struct Filled {
     socket: usize,
     buffer: u16,
@@ -38,14 +43,15 @@ pub(crate) struct Uring {
     /// Indexed by lane, which is also the buffer group.
     buffers: [BufferRing; 2],
     sockets: Arc<[Socket]>,
-    /// Per socket, how the kernel lays out each buffer.
-    layouts: Box<[libc::msghdr]>,
+    /// How the kernel lays out each buffer.
+    layout: Box<libc::msghdr>,
     messages: Messages,
     /// Indexed by lane.
     unread: [VecDeque<Filled>; 2],
+    /// Per lane, what is left of the first unread buffer, once it has been begun.
+    begun: [Option<Arrival>; 2],
     /// The registered files that have no multishot request.
     unarmed: VecDeque<usize>,
-    refused: u64,
 }
 
 impl Uring {
@@ -58,50 +64,51 @@ impl Uring {
         let mut this = Self {
             ring,
             buffers,
-            layouts: sockets.iter().map(layout).collect(),
+            layout: Box::new(layout()),
             sockets,
             messages: Messages::new(),
             unread: Lane::ALL.map(|_| VecDeque::with_capacity(count)),
             unarmed: (0..files.len()).collect(),
-            refused: 0,
+            begun: [None, None],
         };
-        this.wait(Some(Duration::ZERO))?;
+        this.receive(Some(Duration::ZERO))?;
         Ok(this)
     }
 
     /// With `MSG_DONTWAIT` a send is done or refused while it is being submitted. That keeps sends in order,
     /// frees their memory at once, and lets those that succeed go without a completion.
-    fn queue_sends(&mut self) -> io::Result<()> {
-        for index in 0..self.messages.len() {
-            let (socket, header) = self.messages.get(index);
-            let send = opcode::SendMsg::new(Fixed(socket as u32), header).flags(libc::MSG_DONTWAIT as u32);
-            // SAFETY: `exchange` keeps the messages and their queue unchanged until all are submitted. A
-            // receive buffer is written only after the submissions, of which the sends come first.
-            unsafe { self.queue(&send.build().flags(squeue::Flags::SKIP_SUCCESS).user_data(SEND))? };
-        }
-        Ok(())
-    }
-
-    fn wait(&mut self, timeout: Option<Duration>) -> io::Result<()> {
-        // Buffers go back first, or a receive that ended for want of them would end again.
-        self.buffers.iter_mut().for_each(BufferRing::publish);
-        self.arm()?;
-        self.enter(if self.unread.iter().all(VecDeque::is_empty) { timeout } else { Some(Duration::ZERO) })?;
-        self.submit_rest()
+    fn queue_send(&mut self, index: usize) -> io::Result<()> {
+        let (socket, header, payload) = self.messages.get(index);
+        let file = Fixed(socket as u32);
+        // A plain send spares the kernel the copy of a header and a vector.
+        let send = if header.msg_controllen == 0 {
+            opcode::Send::new(file, payload.iov_base.cast(), payload.iov_len as u32)
+                .dest_addr(header.msg_name.cast())
+                .dest_addr_len(header.msg_namelen)
+                .flags(libc::MSG_DONTWAIT)
+                .build()
+        } else {
+            opcode::SendMsg::new(file, header).flags(libc::MSG_DONTWAIT as u32).build()
+        };
+        // SAFETY: `send` keeps the messages and their queue unchanged until all are submitted, and the kernel
+        // does not get a receive buffer back before that.
+        unsafe { self.queue(&send.flags(squeue::Flags::SKIP_SUCCESS).user_data(SEND | index as u64)) }
     }
 
     fn arm(&mut self) -> io::Result<()> {
         // Newest first, so that sockets take turns at being first to scarce buffers.
         while let Some(file) = self.unarmed.pop_back() {
-            let request = match self.layouts.get(file) {
-                Some(layout) => {
-                    opcode::RecvMsgMulti::new(Fixed(file as u32), layout, self.sockets[file].lane() as u16)
-                        .build()
-                }
+            let request = match self.sockets.get(file) {
+                Some(socket) => opcode::RecvMsgMulti::new(
+                    Fixed(file as u32),
+                    &raw const *self.layout,
+                    socket.lane() as u16,
+                )
+                .build(),
                 // A multishot poll completes on every write, so the waker never needs clearing.
                 None => opcode::PollAdd::new(Fixed(file as u32), libc::POLLIN as u32).multi(true).build(),
             };
-            // SAFETY: the layouts never move or change, and `drop` cancels the request before they go.
+            // SAFETY: the layout never moves or changes, and `drop` cancels the request before it goes.
             unsafe { self.queue(&request.user_data(file as u64))? };
         }
         Ok(())
@@ -134,11 +141,15 @@ impl Uring {
         self.reap()
     }
 
+    fn unread_buffers(&self) -> usize {
+        self.unread.iter().map(VecDeque::len).sum()
+    }
+
     fn reap(&mut self) -> io::Result<()> {
         for completion in self.ring.completion() {
             let (result, flags) = (completion.result(), completion.flags());
-            if completion.user_data() == SEND {
-                self.refused += u64::from(result < 0);
+            if completion.user_data() & SEND != 0 {
+                self.messages.refuse((completion.user_data() ^ SEND) as usize, -result, &self.sockets);
                 continue;
             }
             let file = completion.user_data() as usize;
@@ -161,20 +172,30 @@ impl Uring {
 }
 
 impl Driver for Uring {
-    fn exchange(&mut self, sends: &SendQueue, timeout: Option<Duration>) -> io::Result<u64> {
-        self.refused = self.messages.complete(sends, &self.sockets);
-        self.queue_sends()?;
-        self.wait(timeout)?;
-        self.messages.clear();
-        Ok(self.refused)
+    fn receive(&mut self, timeout: Option<Duration>) -> io::Result<usize> {
+        let before = self.unread_buffers();
+        // Buffers go back first, or a receive that ended for want of them would end again.
+        self.buffers.iter_mut().for_each(BufferRing::publish);
+        self.arm()?;
+        self.enter(if before == 0 { timeout } else { Some(Duration::ZERO) })?;
+        self.submit_rest()?;
+        Ok(self.unread_buffers() - before)
     }
 
     #[inline]
     fn next_datagram(&mut self, lane: Lane) -> Option<Received<'_>> {
-        let Filled { socket, buffer, length } = self.unread[lane as usize].pop_front()?;
-        self.buffers[lane as usize].give_back(buffer);
-        let filled = self.buffers[lane as usize].get(buffer, length);
-        let received = decode(filled, &self.sockets[socket], &self.layouts[socket]);
+        let lane = lane as usize;
+        let &Filled { socket, buffer, length } = self.unread[lane].front()?;
+        let buffers = &mut self.buffers[lane];
+        let arrival = self.begun[lane]
+            .get_or_insert_with(|| decode(buffers.get(buffer, length), &self.sockets[socket], &self.layout));
+        let next = arrival.advance();
+        if arrival.is_read() {
+            self.begun[lane] = None;
+            self.unread[lane].pop_front();
+            buffers.give_back(buffer);
+        }
+        let received = next.map(|(link, place)| (link, &buffers.get(buffer, length)[place]));
         self.messages.offer(&received);
         Some(received)
     }
@@ -183,14 +204,31 @@ impl Driver for Uring {
     fn forward(&mut self, to: Link) {
         self.messages.forward(&to, &self.sockets);
     }
+
+    fn send(&mut self, sends: &SendQueue) -> io::Result<u64> {
+        self.messages.complete(sends, &self.sockets);
+        for index in 0..self.messages.len() {
+            if self.messages.waits(index) {
+                self.submit_rest()?;
+            }
+            self.queue_send(index)?;
+        }
+        self.submit_rest()?;
+        Ok(self.messages.finish())
+    }
+
+    fn is_behind(&self) -> bool {
+        self.unread_buffers() > 0 || !self.unarmed.is_empty()
+    }
 }
 
 #[inline]
-fn decode<'a>(filled: &'a [u8], socket: &Socket, layout: &libc::msghdr) -> Received<'a> {
-    let message = RecvMsgOut::parse(filled, layout).map_err(|()| DropReason::Malformed)?;
-    // The payload ends the buffer, and is taken from there so that it outlives `message`.
-    let payload = &filled[filled.len() - message.payload_data().len()..];
-    socket.decode(message.name_data(), message.control_data(), message.flags() as i32, payload)
+fn decode(filled: &[u8], socket: &Socket, layout: &libc::msghdr) -> Arrival {
+    let Ok(message) = RecvMsgOut::parse(filled, layout) else {
+        return Arrival::dropped(DropReason::Malformed);
+    };
+    let payload = filled.len() - message.payload_data().len()..filled.len();
+    Arrival::new(socket, message.name_data(), message.control_data(), message.flags() as i32, payload)
 }
 
 impl Drop for Uring {
@@ -235,15 +273,14 @@ fn new_ring(submissions: usize, count: usize) -> io::Result<(IoUring, [BufferRin
         .setup_cqsize(completions as u32)
         .build(submissions as u32)?;
     // SAFETY: the ring defers its task work, and it and its buffers are kept and dropped together.
-    let [relay, requests] =
-        Lane::ALL.map(|lane| unsafe { BufferRing::register(&ring, lane as u16, count as u16) });
+    let [relay, requests] = Lane::ALL.map(|lane| unsafe { BufferRing::register(&ring, lane, count as u16) });
     Ok((ring, [relay?, requests?]))
 }
 
-fn layout(socket: &Socket) -> libc::msghdr {
+fn layout() -> libc::msghdr {
     let mut layout = blank_header().msg_hdr;
     layout.msg_namelen = NAME_BYTES as _;
-    layout.msg_controllen = socket.control_bytes() as _;
+    layout.msg_controllen = CONTROL_BYTES as _;
     layout
 }
 

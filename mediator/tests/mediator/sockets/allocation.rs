@@ -8,6 +8,7 @@ use std::{
 use nix::sys::socket::{setsockopt, sockopt::UdpGsoSegment};
 
 use super::{
+    offload::{send_batch, wrap_all},
     relaying::{End, RELAYED, assert_play},
     service::Peer,
     *,
@@ -82,6 +83,9 @@ fn workers_allocate_nothing_per_datagram() {
             for (mut host, peers) in sessions {
                 let mut ends = End::meet(peers);
                 assert_play(&mut ends);
+                let batch = wrap_all(&mut ends[0], &[100; 40]);
+                send_batch(&ends[0], &batch);
+                batch.iter().for_each(|datagram| ends[1].assert_hears(datagram));
                 keep_busy(&mut host);
                 // The second mediator has had no command, so the binds alone open its routes.
                 for mediator in [service.address(), successor.address()] {

@@ -24,8 +24,8 @@ pub(super) const RELAYED: RelayTerms =
     RelayTerms { policy: RelayPolicy::Always, route_bytes_per_s: 0, tenant_bytes_per_s: 0 };
 
 pub(super) struct End {
-    socket: UdpSocket,
-    player: Player,
+    pub(super) socket: UdpSocket,
+    pub(super) player: Player,
 }
 
 impl End {
@@ -46,7 +46,7 @@ impl End {
         self.player.take_binding(bound);
     }
 
-    fn assert_hears(&self, datagram: &[u8]) {
+    pub(super) fn assert_hears(&self, datagram: &[u8]) {
         let mut buffer = [0; 2048];
         let length = self.socket.recv(&mut buffer).unwrap();
         assert_eq!(buffer[..length], datagram[RelayHeader::BYTES..]);
@@ -64,7 +64,7 @@ pub(super) fn assert_play(ends: &mut [End; 2]) {
     }
 }
 
-fn pair(service: &mut Service, shard: u8, via: [SocketAddr; 2]) -> [End; 2] {
+pub(super) fn pair(service: &mut Service, shard: u8, via: [SocketAddr; 2]) -> [End; 2] {
     let (presence, _) = service.present_host(shard);
     End::meet(service.open_attempt_on(RELAYED, &presence, via))
 }
