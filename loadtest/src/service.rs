@@ -226,6 +226,15 @@ impl Service {
         let page = self.metrics()?;
         sum(&page, selector).with_context(|| format!("no series matches {selector} in:\n{page}"))
     }
+
+    /// The value of the metric `name` for each of the mediator's workers.
+    pub fn metric_by_worker(&self, name: &str) -> Result<Vec<u64>> {
+        let page = self.metrics()?;
+        let values: Vec<_> =
+            (0..).map_while(|worker| sum(&page, &format!("{name}{{worker=\"{worker}\"}}"))).collect();
+        ensure!(!values.is_empty(), "no worker has {name} in:\n{page}");
+        Ok(values)
+    }
 }
 
 impl Drop for Service {

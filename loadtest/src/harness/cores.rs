@@ -9,7 +9,7 @@ use nix::{
 const THIS_THREAD: Pid = Pid::from_raw(0);
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Cores {
+pub(crate) struct Cores {
     /// Empty if the service runs elsewhere.
     service: Vec<usize>,
     generator: Vec<usize>,
@@ -17,7 +17,7 @@ pub(super) struct Cores {
 
 impl Cores {
     /// Shares out the cores that this process may use.
-    pub(super) fn plan(with_service: bool) -> Result<Self> {
+    pub(crate) fn plan(with_service: bool) -> Result<Self> {
         let mask = sched_getaffinity(THIS_THREAD).context("cannot read this process's cores")?;
         let allowed = (0..CpuSet::count()).filter(|core| mask.is_set(*core) == Ok(true));
         Ok(Self::split(allowed.collect(), with_service))
@@ -33,21 +33,28 @@ impl Cores {
         Self { service, generator }
     }
 
+    /// Keeps the first core and the last, which are the least likely to be two threads of one.
+    pub(crate) fn one_each(mut self) -> Self {
+        self.service.truncate(1);
+        self.generator.drain(..self.generator.len().saturating_sub(1));
+        self
+    }
+
     pub(super) fn generator_count(&self) -> usize {
         self.generator.len()
     }
 
-    pub(super) fn are_shared(&self) -> bool {
+    pub(crate) fn are_shared(&self) -> bool {
         self.service == self.generator
     }
 
     /// Pins this thread, and with it those that it starts.
-    pub(super) fn pin_generator(&self) -> Result<()> {
+    pub(crate) fn pin_generator(&self) -> Result<()> {
         pin(&self.generator)
     }
 
     /// A process that `start` spawns inherits the service's cores, and sizes its thread pools by them.
-    pub(super) fn on_service_cores<T>(&self, start: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn on_service_cores<T>(&self, start: impl FnOnce() -> Result<T>) -> Result<T> {
         if !self.service.is_empty() {
             pin(&self.service)?;
         }

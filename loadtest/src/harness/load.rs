@@ -17,7 +17,7 @@ pub(crate) struct Load {
     pub(crate) duration: Duration,
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
     let text = text.trim().to_ascii_lowercase();
     let number = text.trim_end_matches(char::is_alphabetic);
     let unit_seconds = match &text[number.len()..] {

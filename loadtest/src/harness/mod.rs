@@ -2,6 +2,7 @@
 
 mod alarm;
 mod cores;
+mod forward;
 mod load;
 mod pace;
 mod progress;
@@ -15,12 +16,14 @@ use anyhow::{Context, Result};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::runtime::{Builder, Runtime};
 
-use self::cores::Cores;
 pub(crate) use self::{
-    load::Load,
+    cores::Cores,
+    forward::Forwarding,
+    load::{Load, duration},
     stop::{Interrupted, Stop},
     tally::{Failure, Tally},
-    target::{Target, TargetOptions},
+    target::{Target, TargetOptions, muster_executable},
+    usage::{Meter, Usage},
 };
 
 /// What a scenario runs on.
@@ -63,7 +66,7 @@ fn runtime(threads: usize) -> std::io::Result<Runtime> {
     }
 }
 
-fn raise_file_limit() -> nix::Result<u64> {
+pub(crate) fn raise_file_limit() -> nix::Result<u64> {
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, most, most).map(|()| most)
 }

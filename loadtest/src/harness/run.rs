@@ -72,6 +72,7 @@ impl Harness {
             incidents: counts.incidents.clone(),
             latency: counts.latency.clone(),
             server: Default::default(),
+            datagrams: None,
             generators: vec![generator],
         }
     }

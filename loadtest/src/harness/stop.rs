@@ -26,7 +26,7 @@ impl std::error::Error for Interrupted {}
 pub(crate) struct Stop(watch::Receiver<bool>);
 
 impl Stop {
-    pub(super) fn listen() -> io::Result<Self> {
+    pub(crate) fn listen() -> io::Result<Self> {
         let (sender, receiver) = watch::channel(false);
         for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
             let (mut signals, sender) = (signal(kind)?, sender.clone());
@@ -39,7 +39,7 @@ impl Stop {
     }
 
     /// A terminal's Ctrl-C also reaches a service that is starting, and is then the real cause of `error`.
-    pub(super) async fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+    pub(crate) async fn explain(&self, error: anyhow::Error) -> anyhow::Error {
         let asked = timeout(NOTICE, self.unless_asked::<()>(std::future::pending())).await;
         asked.ok().and_then(Result::err).unwrap_or(error)
     }

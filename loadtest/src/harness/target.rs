@@ -1,13 +1,18 @@
 //! The service under load: one started here on loopback, or a deployment named on the command line.
 
-use std::{env, path::PathBuf};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 use muster_load::service::{Options, Service};
 use muster_sdk::{Credential, Token, http::Api};
 
-#[derive(Debug, clap::Args)]
+use crate::report::Worker;
+
+#[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Service")]
 pub(crate) struct TargetOptions {
     /// Load your own deployment, with the publisher key in MUSTER_KEY [default: start a service on loopback]
@@ -23,9 +28,29 @@ pub(crate) struct TargetOptions {
     /// The mediator's driver
     #[arg(long, default_value = "auto", value_parser = ["auto", "io_uring", "mmsg"], ignore_case = true)]
     backend: String,
+    #[arg(skip)]
+    highest_route_quota: bool,
+    /// Lines for the `[api]` table of a service that is started here.
+    #[arg(skip)]
+    api_settings: Vec<String>,
 }
 
 impl TargetOptions {
+    /// A service that is started still checks each route's quota, but a few routes can saturate it.
+    pub(crate) fn with_highest_route_quota(&self) -> Self {
+        Self { highest_route_quota: true, ..self.clone() }
+    }
+
+    pub(crate) fn with_api_settings(&self, lines: &[&str]) -> Self {
+        let mut options = self.clone();
+        options.api_settings.extend(lines.iter().map(|&line| line.to_owned()));
+        options
+    }
+
+    pub(crate) fn with_room_for(&self, sessions: u32) -> Self {
+        self.with_api_settings(&[&format!("max_sessions = {sessions}")])
+    }
+
     pub(super) fn starts_service(&self) -> bool {
         self.api.is_none()
     }
@@ -35,6 +60,7 @@ impl TargetOptions {
             let service = self.start()?;
             return Ok(Target {
                 api: client(&service.api, &service.key)?,
+                url: service.api.clone(),
                 place: Place::Here(Box::new(service)),
             });
         };
@@ -42,31 +68,36 @@ impl TargetOptions {
         let key = key.context("--api needs a publisher key of that deployment; put it in MUSTER_KEY")?;
         let api = client(url, key.trim())?;
         let origin = reqwest::Url::parse(url.trim())?.origin().ascii_serialization();
-        Ok(Target { api, place: Place::Elsewhere { origin } })
+        let url = url.trim().trim_end_matches('/').trim_end_matches("/v1").to_owned();
+        Ok(Target { api, url, place: Place::Elsewhere { origin } })
     }
 
     fn start(&self) -> Result<Service> {
-        let mut options = Options::new(self.executable()?).backend(&self.backend.to_ascii_lowercase());
+        let mut options = Options::new(muster_executable(self.muster.as_deref())?).backend(&self.backend.to_ascii_lowercase());
         if let Some(workers) = self.workers {
             options = options.workers(workers.into());
         }
+        options = self.api_settings.iter().fold(options, |options, line| options.set("[api]", line));
+        if self.highest_route_quota {
+            options = options.set("[[tenant]]", &format!("route_bytes_per_second = {}", u32::MAX));
+        }
         options.start().context("cannot start the service")
     }
+}
 
-    fn executable(&self) -> Result<PathBuf> {
-        let path = match &self.muster {
-            // A bare name would otherwise be looked up in PATH.
-            Some(path) => std::path::absolute(path)?,
-            None => env::current_exe()?.with_file_name("muster"),
-        };
-        ensure!(
-            path.is_file(),
-            "there is no muster executable at {}; build it with `cargo build --release -p muster`, or give \
-             --muster PATH",
-            path.display()
-        );
-        Ok(path)
-    }
+pub(crate) fn muster_executable(given: Option<&Path>) -> Result<PathBuf> {
+    let path = match given {
+        // A bare name would otherwise be looked up in PATH.
+        Some(path) => std::path::absolute(path)?,
+        None => env::current_exe()?.with_file_name("muster"),
+    };
+    ensure!(
+        path.is_file(),
+        "there is no muster executable at {}; build it with `cargo build --release -p muster`, or give \
+         --muster PATH",
+        path.display()
+    );
+    Ok(path)
 }
 
 fn client(url: &str, key: &str) -> Result<Api> {
@@ -77,6 +108,8 @@ fn client(url: &str, key: &str) -> Result<Api> {
 pub(crate) struct Target {
     /// Calls with the publisher key.
     pub(crate) api: Api,
+    /// With no trailing slash.
+    pub(crate) url: String,
     place: Place,
 }
 
@@ -86,12 +119,34 @@ enum Place {
 }
 
 impl Target {
+    /// The service, if it was started here.
+    pub(crate) fn service(&self) -> Option<&Service> {
+        match &self.place {
+            Place::Here(service) => Some(service),
+            Place::Elsewhere { .. } => None,
+        }
+    }
+
     /// The processes whose CPU and memory can be read from here.
     pub(super) fn roles(&self) -> Vec<(&'static str, u32)> {
         match &self.place {
             Place::Here(service) => vec![("api", service.pids.api), ("mediator", service.pids.mediator)],
             Place::Elsewhere { .. } => Vec::new(),
         }
+    }
+
+    pub(super) fn mediator(&self) -> Option<u32> {
+        self.roles().into_iter().find_map(|(role, pid)| (role == "mediator").then_some(pid))
+    }
+
+    /// What a mediator that was started here has dropped so far, and what each worker has done.
+    pub(super) fn mediator_counts(&self) -> Result<Option<(u64, Vec<Worker>)>> {
+        let Place::Here(service) = &self.place else { return Ok(None) };
+        let [routes, received, hand_overs] = ["routes", "datagrams_received_total", "hand_overs_total"]
+            .map(|name| service.metric_by_worker(&format!("muster_mediator_{name}")));
+        let workers = routes?.into_iter().zip(received?).zip(hand_overs?);
+        let workers = workers.map(|((routes, received), hand_overs)| Worker { routes, received, hand_overs });
+        Ok(Some((service.metric("muster_mediator_drops_total")?, workers.collect())))
     }
 
     pub(crate) fn describe(&self) -> String {

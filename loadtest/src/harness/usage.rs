@@ -9,27 +9,28 @@ use crate::report::RoleCost;
 
 /// Reads a process's CPU clock, which counts nanoseconds over all its threads, past and present. The
 /// kernel's io_uring workers are among them.
-pub(super) struct Meter {
+pub(crate) struct Meter {
     pid: u32,
     clock: ClockId,
     at_start: Duration,
 }
 
-pub(super) struct Usage {
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Usage {
     /// Since the meter was started.
-    pub(super) cpu: Duration,
-    resident_bytes: u64,
-    peak_resident_bytes: u64,
+    pub(crate) cpu: Duration,
+    pub(crate) resident_bytes: u64,
+    pub(crate) peak_resident_bytes: u64,
 }
 
 impl Meter {
-    pub(super) fn start(pid: u32) -> Result<Self> {
+    pub(crate) fn start(pid: u32) -> Result<Self> {
         let clock = ClockId::pid_cpu_clock_id(Pid::from_raw(pid.cast_signed()))
             .with_context(|| format!("process {pid} has no CPU clock"))?;
         Ok(Self { pid, clock, at_start: clock.now()?.into() })
     }
 
-    pub(super) fn read(&self) -> Result<Usage> {
+    pub(crate) fn read(&self) -> Result<Usage> {
         let cpu = Duration::from(self.clock.now().context("cannot read its CPU clock")?);
         let status = fs::read_to_string(format!("/proc/{}/status", self.pid))?;
         let bytes = |field| status_bytes(&status, field).context("cannot read its memory use");

@@ -40,7 +40,7 @@ impl Latency {
         self.0.value_at_percentile(percentile)
     }
 
-    pub(super) fn add(&mut self, other: &Self) -> Result<()> {
+    pub(crate) fn add(&mut self, other: &Self) -> Result<()> {
         self.0.add(&other.0).map_err(|_| anyhow!("a histogram holds times of over an hour"))
     }
 

@@ -60,6 +60,7 @@ impl Report {
         self.completed_per_second += other.completed_per_second;
         add_counts(&mut self.failures, other.failures);
         add_counts(&mut self.incidents, other.incidents);
+        self.datagrams = self.datagrams.take().zip(other.datagrams).map(|(ours, theirs)| ours.merged(theirs));
         self.generators.extend(other.generators);
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! What a run found, for people and as JSON.
 
+mod datagrams;
 mod generator;
 mod latency;
 mod merge;
@@ -13,7 +14,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::latency::PERCENTILES;
-pub(crate) use self::{generator::Generator, latency::Latency, merge::merge_files};
+pub(crate) use self::{
+    datagrams::{Baseline, Datagrams, LOST, TOLERATED_LOSS, Worker},
+    generator::Generator,
+    latency::Latency,
+    merge::merge_files,
+};
 
 /// The words in which a scenario reports.
 pub(crate) struct Terms {
@@ -51,6 +57,8 @@ pub(crate) struct Report {
     /// By role; empty for a service that runs elsewhere.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) server: BTreeMap<String, RoleCost>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) datagrams: Option<Datagrams>,
     pub(crate) generators: Vec<Generator>,
 }
 
@@ -100,6 +108,7 @@ impl Report {
         for (role, cost) in &self.server {
             json["server"][role]["cpu_ns_per_operation"] = json!(self.cpu_ns_per_operation(cost));
         }
+        self.add_datagram_figures(&mut json);
         let limits = self.generator_limits();
         json["generator_limited"] = json!(!limits.is_empty());
         json["generator_limits"] = json!(limits);

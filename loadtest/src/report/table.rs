@@ -13,6 +13,7 @@ impl Display for Report {
         self.write_counts(f)?;
         self.write_latency(f)?;
         self.write_server(f)?;
+        self.write_datagrams(f)?;
         self.write_generators(f)
     }
 }
@@ -47,7 +48,7 @@ impl Report {
             let cpu_us = self.cpu_ns_per_operation(cost).map(|ns| ns as f64 / 1000.0);
             let mib = |bytes| Some(bytes as f64 / MIB);
             let cells = [cpu_us, mib(cost.resident_bytes), mib(cost.peak_resident_bytes)];
-            let cells = cells.map(|cell| cell.map_or("-".to_owned(), |value| format!("{value:.1}")));
+            let cells = cells.map(|cell| cell.map_or("-".to_owned(), |value| format!("{value:.2}")));
             row(f, &format!("{role}, per {}", cost.operation), cells)
         })
     }
@@ -68,11 +69,18 @@ impl Report {
             return writeln!(f, "\nThe load was offered on schedule.");
         }
         limits.iter().try_for_each(|limit| write!(f, "\n{}", escape(limit)))?;
-        writeln!(f, "\nThese rates and times are not the service's best. Lower --rate, or add generators.")
+        writeln!(
+            f,
+            "\nThese rates and times are not the service's best. Give a lower --rate, or add generators."
+        )
     }
 }
 
-fn row(f: &mut Formatter<'_>, label: &str, cells: impl IntoIterator<Item = impl Display>) -> fmt::Result {
+pub(super) fn row(
+    f: &mut Formatter<'_>,
+    label: &str,
+    cells: impl IntoIterator<Item = impl Display>,
+) -> fmt::Result {
     write!(f, "{:<28}", escape(label))?;
     cells.into_iter().try_for_each(|cell| write!(f, " {cell:>11}"))?;
     writeln!(f)
