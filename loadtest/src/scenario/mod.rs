@@ -1,6 +1,15 @@
 //! The scenarios, and the hosts and players that act them out.
 
+pub(crate) mod browse;
+mod findings;
+mod fleet;
+pub(crate) mod flood;
 mod hosts;
+pub(crate) mod introductions;
 pub(crate) mod joins;
 mod peer;
 mod players;
+pub(crate) mod relay;
+pub(crate) mod presence;
+pub(crate) mod requests;
+pub(crate) mod soak;

@@ -5,7 +5,7 @@ use std::{convert::Infallible, sync::Arc, time::Instant};
 use anyhow::Result;
 use muster_sdk::{Decision, Event, Identity, node::Output};
 use muster_shared::{
-    Outcome,
+    Outcome, RelayPolicy,
     http::{Attributes, HostEvent, Register},
 };
 use tokio::{
@@ -33,7 +33,12 @@ pub(super) struct Host {
 }
 
 impl Host {
-    pub(super) async fn register(harness: &Harness, number: u32, listed: Listed) -> Result<(Self, Match)> {
+    pub(super) async fn register(
+        harness: &Harness,
+        number: u32,
+        relay: Option<RelayPolicy>,
+        listed: Listed,
+    ) -> Result<(Self, Match)> {
         let (api, identity) = (harness.target.api.clone(), Identity::generate());
         let request = Register {
             name: format!("muster-load {number}"),
@@ -42,7 +47,7 @@ impl Host {
             version: format!("muster-load-{}", harness.id),
             capacity: None,
             attributes: Attributes::new(),
-            relay: None,
+            relay,
         };
         let registration = api.register(&request).await?;
         let (session, renewal) = (registration.id, &registration.renewal);
