@@ -16,13 +16,19 @@ pub(crate) struct Metrics {
 }
 
 impl Metrics {
-    pub(crate) fn samples(&self, sessions: Option<usize>, link_up: bool) -> Vec<Sample> {
+    pub(crate) fn samples(
+        &self,
+        sessions: Option<usize>,
+        attempts: Option<usize>,
+        link_up: bool,
+    ) -> Vec<Sample> {
         let granted = self.joins_granted.load(Relaxed);
         let mut samples = vec![
             sample("link_up", "Whether the control link to the mediator is up.", link_up.into()),
             sample("joins_granted_total", "Join requests that opened an attempt.", granted),
         ];
         samples.extend(sessions.map(|count| sample("sessions", "Sessions that hold a lease.", count as u64)));
+        samples.extend(attempts.map(|count| sample("attempts", "Attempts remembered.", count as u64)));
         samples.extend(self.joins_refused.samples("joins_refused_total", "Join requests refused."));
         samples.extend(self.joins_ended.samples("joins_total", "Attempts, by how they ended."));
         samples

@@ -71,13 +71,22 @@ fn run(command: Command, output: Output) -> Result<()> {
     match command {
         Command::Demo => block_on(one_thread(), demo::run(output)),
         Command::Up(args) => block_on(one_thread(), up::run(args, output)),
-        Command::Api(args) => block_on(Builder::new_multi_thread(), role::api(args, output)),
+        Command::Api(args) => block_on(thread_per_core(), role::api(args, output)),
         Command::Mediator(args) => block_on(one_thread(), role::mediator(args, output)),
         Command::Check(args) => check::run(&args, output),
         Command::Host(args) => block_on(one_thread(), client::host::run(args, output)),
         Command::Join(args) => block_on(one_thread(), client::join::run(args, output)),
         Command::Sessions(args) => client::sessions::run(args, output),
         Command::Doctor(args) => client::doctor::run(&args, output),
+    }
+}
+
+/// On one core, a scheduler that steals work only adds wake-ups, and its habit of running a woken task next
+/// keeps the control link from batching.
+fn thread_per_core() -> Builder {
+    match std::thread::available_parallelism().map(usize::from) {
+        Ok(1) => Builder::new_current_thread(),
+        _ => Builder::new_multi_thread(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The connection ticket: the API's signed word that one client may connect once to one host.
 
-use ed25519_dalek::{SIGNATURE_LENGTH, Signature, Signer, SigningKey, VerifyingKey};
+use ed25519_dalek::{SIGNATURE_LENGTH, Signature, VerifyingKey};
+use ring::signature::{Ed25519KeyPair, KeyPair};
 
 use crate::{
     AttemptId, Blob, Epoch, KeyHash, KeyId, Secret, SessionId, Subject, TenantId, Timestamp,
@@ -52,22 +53,24 @@ impl TicketKey {
     }
 }
 
-/// Signs tickets.
+/// Signs tickets, with ring, which is the faster. Hosts verify with dalek, which has the strict check.
 pub struct TicketSigner {
-    key: SigningKey,
+    key: Ed25519KeyPair,
+    public_key: TicketKey,
     id: KeyId,
 }
 
 impl TicketSigner {
     /// The signer with this Ed25519 seed.
     pub fn new(seed: &Secret) -> Self {
-        let key = SigningKey::from_bytes(seed.as_bytes());
-        Self { id: TicketKey(key.verifying_key().to_bytes()).id(), key }
+        let key = Ed25519KeyPair::from_seed_unchecked(seed.as_bytes()).expect("a secret is 32 bytes");
+        let public_key = TicketKey(key.public_key().as_ref().try_into().expect("a public key is 32 bytes"));
+        Self { id: public_key.id(), public_key, key }
     }
 
     /// The key that verifies this signer's tickets.
     pub fn public_key(&self) -> TicketKey {
-        TicketKey(self.key.verifying_key().to_bytes())
+        self.public_key
     }
 
     /// Writes and signs a ticket.
@@ -86,7 +89,7 @@ impl TicketSigner {
         ];
         let mut bytes = Vec::with_capacity(TICKET_LEN);
         fields.iter().for_each(|field| bytes.extend_from_slice(field));
-        bytes.extend(self.key.sign(&bytes).to_bytes());
+        bytes.extend_from_slice(self.key.sign(&bytes).as_ref());
         Ticket::new(&bytes).expect("a ticket's fields fit its limit")
     }
 }

@@ -68,12 +68,17 @@ fn event_stream(reader: Reader, queued: Batch) -> Response {
     let later = stream::unfold(reader, |mut reader| async move { Some((reader.next().await.ok()?, reader)) });
     let events = stream::iter(queued)
         .chain(later.flat_map(stream::iter))
-        .map(|(number, event)| Event::default().id(number.to_string()).json_data(event));
+        .map(|(number, event)| server_sent(number, &event));
     // Some proxies and clients hold the headers back until the body begins.
     let opened = stream::iter([Ok(Event::default().comment("open"))]);
     let body =
         Sse::new(opened.chain(events).take_until(stopping)).keep_alive(KeepAlive::new().interval(KEEP_ALIVE));
     ([("cache-control", "no-store"), ("x-accel-buffering", "no")], body).into_response()
+}
+
+/// `Event::json_data` would search each of the JSON's many small pieces for line breaks.
+fn server_sent(number: u64, event: &HostEvent) -> serde_json::Result<Event> {
+    Ok(Event::default().id(number.to_string()).data(serde_json::to_string(event)?))
 }
 
 async fn long_poll(mut reader: Reader, mut batch: Batch, wait: Duration) -> Reply {

@@ -15,7 +15,8 @@ pub(super) async fn metrics(app: State, headers: HeaderMap) -> Reply {
         return Err(Refusal::bad_credential());
     }
     let mut samples = app.link.stats().await;
-    samples.extend(app.metrics.samples(app.store.session_count().await.ok(), app.link.welcome().is_some()));
+    let (sessions, attempts) = (app.store.session_count().await.ok(), app.store.attempt_count().await.ok());
+    samples.extend(app.metrics.samples(sessions, attempts, app.link.welcome().is_some()));
     let text = Exposition::new(samples).to_string();
     Ok(respond(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", text))
 }

@@ -85,6 +85,9 @@ pub(crate) trait Store {
 
     fn session_count(&self) -> impl Answer<usize>;
 
+    /// How many attempts are remembered, pending or not.
+    fn attempt_count(&self) -> impl Answer<usize>;
+
     /// Records an attempt, if its session can be joined with `version` and no cap is reached.
     fn begin_attempt(&self, attempt: NewAttempt, version: &str, now: Timestamp) -> impl Answer<()>;
 

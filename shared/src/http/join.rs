@@ -10,6 +10,8 @@ use crate::{
 };
 
 const GRANT_PREFIX: &str = "mg1.";
+/// Holds a usual grant, so that encoding it never has to grow a buffer.
+const GRANT_ROOM: usize = 1024;
 
 /// `POST /v1/joins`, with either `session` or `code`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,8 +93,10 @@ pub struct JoinGrant {
 impl JoinGrant {
     /// The opaque form: a version prefix, then the JSON in unpadded URL-safe Base64.
     pub fn encode(&self) -> Token {
-        let mut text = GRANT_PREFIX.to_owned();
-        let json = serde_json::to_vec(self).expect("a grant always encodes");
+        let mut json = Vec::with_capacity(GRANT_ROOM);
+        serde_json::to_writer(&mut json, self).expect("a grant always encodes");
+        let mut text = String::with_capacity(GRANT_ROOM);
+        text.push_str(GRANT_PREFIX);
         BASE64_URL_SAFE_NO_PAD.encode_string(json, &mut text);
         Token::new(text)
     }

@@ -104,6 +104,10 @@ impl Attempts {
         }
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.records.len()
+    }
+
     pub(super) fn begin(&mut self, new: NewAttempt, session: &mut Entry) -> Result<()> {
         let limited = |setting| Err(StoreError::Limited { setting, retry_after: RETRY_AFTER });
         if session.pending_attempts >= self.pending_per_session {

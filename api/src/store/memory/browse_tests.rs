@@ -86,7 +86,9 @@ impl World {
         let wanted: Vec<(&str, u32)> = ATTRIBUTES.into_iter().filter_map(want).collect();
         let has = |listing: &Listing, &(name, number): &(&str, u32)| {
             let value = listing.attributes.get(name);
-            value.is_some_and(|value| value.as_f64() == Some(number.into()) || *value == number.to_string())
+            value.is_some_and(|value| {
+                value.as_f64() == Some(number.into()) || value.as_str() == Some(&number.to_string())
+            })
         };
         let expected: Vec<_> = (self.model.iter())
             .filter(|(key, session)| key.tenant == tenant && session.is_visible(self.now))

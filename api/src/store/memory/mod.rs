@@ -98,6 +98,10 @@ impl Store for MemoryStore {
         Ok(self.0.lock().directory.len())
     }
 
+    async fn attempt_count(&self) -> Result<usize> {
+        Ok(self.0.lock().attempts.len())
+    }
+
     async fn begin_attempt(&self, attempt: NewAttempt, version: &str, now: Timestamp) -> Result<()> {
         let Tables { directory, attempts, .. } = &mut *self.0.lock();
         let entry = directory.leased(attempt.session, now)?;
