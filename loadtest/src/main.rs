@@ -1,10 +1,12 @@
 //! `muster-load`: Muster's load generator.
 
+mod compare;
 mod harness;
 mod lab;
 mod report;
 mod scenario;
 mod terminal;
+mod traffic;
 
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
@@ -31,6 +33,24 @@ struct Arguments {
 enum Command {
     /// Make whole joins at a fixed rate, over real HTTP and UDP
     Joins(joins::Options),
+    /// Ask the mediator for whole introductions at a fixed rate, without the peers' handshake
+    Introductions(scenario::introductions::Options),
+    /// Send game datagrams through the relay, at a fixed rate or as fast as they arrive
+    Relay(scenario::relay::Options),
+    /// Send junk and forged datagrams beside relayed play
+    Flood(scenario::flood::Options),
+    /// Fetch filtered pages from a directory of many listings
+    Browse(scenario::browse::Options),
+    /// Keep many hosts listed: registrations, renewals and presence reports
+    Presence(scenario::presence::Options),
+    /// Compare what a join request and a /healthz request cost the API
+    Requests(scenario::requests::Options),
+    /// Churn hosts and joins, and watch the service's memory, descriptors and tables
+    Soak(scenario::soak::Options),
+    /// Measure the relay beside bare forwarders and TURN servers, on loopback
+    Compare(compare::Options),
+    #[command(hide = true)]
+    Forward(compare::forwarder::Options),
     /// Simulate joins over modelled NATs and bad networks, or replay one
     Sim(muster_load::sim::command::Options),
     /// Connect real peers through real kernel NATs, in namespaces of its own
@@ -54,6 +74,15 @@ fn main() -> ExitCode {
 fn run(arguments: &Arguments) -> Result<()> {
     let report = match &arguments.command {
         Command::Joins(options) => joins::run(options)?,
+        Command::Browse(options) => return scenario::browse::run(options)?.print(arguments.json),
+        Command::Presence(options) => return scenario::presence::run(options)?.print(arguments.json),
+        Command::Requests(options) => return scenario::requests::run(options)?.print(arguments.json),
+        Command::Soak(options) => return scenario::soak::run(options)?.print(arguments.json),
+        Command::Introductions(options) => scenario::introductions::run(options)?,
+        Command::Relay(options) => scenario::relay::run(options)?,
+        Command::Flood(options) => scenario::flood::run(options)?,
+        Command::Compare(options) => return compare::run(options, arguments.json),
+        Command::Forward(options) => return compare::forwarder::run(options),
         Command::Sim(options) => return muster_load::sim::command::run(options, arguments.json),
         Command::Nat(options) => return lab::run(options, arguments.json),
         Command::NatPeer(options) => return lab::peer::run(options),

@@ -1,7 +1,10 @@
 //! The `muster-load` executable against real services on loopback.
 
+mod compare;
+mod directory;
 mod joins;
 mod lab;
+mod relay;
 mod targets;
 
 use std::{
