@@ -69,7 +69,9 @@ impl Play {
         junk: Option<Junk>,
     ) -> Result<Report> {
         self.check_pace(baseline_routes, junk)?;
-        harness::run(&target.with_highest_route_quota(), async |harness| {
+        // The set-up's attempts count in the mediator's memory, so they are kept as briefly as can be.
+        let target = target.with_highest_route_quota().with_api_settings(&["attempt_seconds = 10"]);
+        harness::run(&target, async |harness| {
             let traffic = self.open(harness, self.routes).await?;
             let beside = match baseline_routes {
                 Some(routes) => Some(self.open(harness, routes).await?),
