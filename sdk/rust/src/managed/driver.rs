@@ -11,9 +11,9 @@ use muster_shared::limits::PROBED_DATAGRAM_BYTES;
 use parking_lot::Mutex;
 use tokio::{runtime, sync::Notify, task::JoinHandle, time::sleep_until};
 
-use super::{Socket, inbox::Inbox};
+use super::{Socket, batch, inbox::Inbox};
 use crate::{
-    Decision,
+    Decision, Transmit,
     node::SocketId,
     session::{Admit, Session},
 };
@@ -80,14 +80,25 @@ impl Driver {
 
     fn transmit(&self, session: &mut Session, extra_sockets: &mut HashMap<SocketId, ExtraSocket>) {
         extra_sockets.extend(session.sockets_to_open.drain(..).filter_map(|id| Some((id, self.open(id)?))));
+        let mut run = Vec::new();
         while let Some(transmit) = session.node.poll_transmit() {
-            match extra_sockets.get(&transmit.socket) {
-                Some(ExtraSocket(socket, _)) => socket.send(&transmit),
-                None if transmit.socket == SocketId::MAIN => self.socket.send(&transmit),
-                None => {}
+            if !batch::continues(&run, &transmit) {
+                self.send_run(&run, extra_sockets);
+                run.clear();
             }
+            run.push(transmit);
         }
+        self.send_run(&run, extra_sockets);
         session.sockets_to_close.drain(..).for_each(|id| drop(extra_sockets.remove(&id)));
+    }
+
+    fn send_run(&self, run: &[Transmit], extra_sockets: &HashMap<SocketId, ExtraSocket>) {
+        let Some(first) = run.first() else { return };
+        match extra_sockets.get(&first.socket) {
+            Some(ExtraSocket(socket, _)) => socket.send_run(run),
+            None if first.socket == SocketId::MAIN => self.socket.send_run(run),
+            None => {}
+        }
     }
 
     fn open(&self, id: SocketId) -> Option<ExtraSocket> {

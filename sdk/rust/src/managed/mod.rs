@@ -2,8 +2,11 @@
 
 #![expect(clippy::disallowed_methods, reason = "a driver")]
 
+mod batch;
 mod driver;
 mod inbox;
+#[cfg(target_os = "linux")]
+mod offload;
 mod socket;
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
@@ -35,6 +38,15 @@ impl Managed {
     /// Sends a datagram of up to 2,048 bytes. It never blocks, and like any datagram this one may be lost.
     pub fn send(&self, peer: PeerId, bytes: &[u8]) -> Result<(), Error> {
         self.driver.act(|session, now| session.node.send(now, peer, bytes))
+    }
+
+    /// Sends datagrams in order, as [`Self::send`] would. On Linux, neighbours of one size share a system call.
+    ///
+    /// It stops at the first that is refused; those before it have been sent.
+    pub fn send_batch(&self, peer: PeerId, datagrams: &[impl AsRef<[u8]>]) -> Result<(), Error> {
+        self.driver.act(|session, now| {
+            datagrams.iter().try_for_each(|bytes| session.node.send(now, peer, bytes.as_ref()))
+        })
     }
 
     /// The next event, if there is one.

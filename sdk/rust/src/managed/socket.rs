@@ -9,6 +9,8 @@ use muster_shared::Outcome;
 use socket2::{Domain, SockRef, Type};
 use tokio::{net::UdpSocket, runtime};
 
+#[cfg(target_os = "linux")]
+use super::offload::Offload;
 use crate::{Error, Transmit};
 
 /// Holds a burst from many peers. The system may grant less.
@@ -19,6 +21,8 @@ pub(crate) struct Socket {
     local: SocketAddr,
     /// Whether a datagram that is too large for its path is dropped, so that probing for the size tells the truth.
     pub(super) never_fragments: bool,
+    #[cfg(target_os = "linux")]
+    offload: Offload,
 }
 
 impl Socket {
@@ -46,7 +50,13 @@ impl Socket {
         let never_fragments = forbid_fragments(&socket, address);
         socket.bind(&address.into())?;
         let socket = UdpSocket::from_std(socket.into())?;
-        Ok(Self { local: socket.local_addr()?, socket, never_fragments })
+        Ok(Self {
+            local: socket.local_addr()?,
+            #[cfg(target_os = "linux")]
+            offload: Offload::new(&SockRef::from(&socket)),
+            socket,
+            never_fragments,
+        })
     }
 
     /// Another socket on the same address, unless that would leave the game short of descriptors.
@@ -58,14 +68,27 @@ impl Socket {
         self.local
     }
 
+    /// Sends datagrams of which each continues the run before it.
+    pub(super) fn send_run(&self, run: &[Transmit]) {
+        #[cfg(target_os = "linux")]
+        if run.len() > 1
+            && self.offload.send(&SockRef::from(&self.socket), self.in_own_family(run[0].to), run)
+        {
+            return;
+        }
+        run.iter().for_each(|transmit| self.send(transmit));
+    }
+
+    fn in_own_family(&self, to: SocketAddr) -> SocketAddr {
+        match (to.ip(), self.local) {
+            (IpAddr::V4(ip), SocketAddr::V6(_)) => SocketAddr::new(ip.to_ipv6_mapped().into(), to.port()),
+            _ => to,
+        }
+    }
+
     /// A datagram that cannot be sent is lost like any other, so errors are not the caller's concern.
-    pub(super) fn send(&self, transmit: &Transmit) {
-        let to = match (transmit.to.ip(), self.local) {
-            (IpAddr::V4(ip), SocketAddr::V6(_)) => {
-                SocketAddr::new(ip.to_ipv6_mapped().into(), transmit.to.port())
-            }
-            _ => transmit.to,
-        };
+    fn send(&self, transmit: &Transmit) {
+        let to = self.in_own_family(transmit.to);
         let socket = SockRef::from(&self.socket);
         // An opener that cannot have its low TTL would do the very harm that it is meant to avoid.
         let Ok(usual) = transmit.ttl.map(|ttl| swap_ttl(&socket, transmit.to, ttl.into())).transpose() else {
