@@ -20,6 +20,8 @@ use crate::{pacer::Pacer, worker::mailbox::Switchboard};
 const MAX_CALLERS: usize = 8;
 /// Keeps a failure that lasts, such as a lack of descriptors, from filling the log and the core.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// A command is part of an HTTP request, which can bear a longer wait than a game's datagram.
+const BUDGETS_PER_BATCH: u32 = 6;
 
 pub(crate) struct Control<'a> {
     board: &'a Switchboard,
@@ -47,7 +49,7 @@ impl<'a> Control<'a> {
 
     /// Serves until the mediator stops.
     pub(crate) fn run(mut self, budget: Duration) -> io::Result<()> {
-        let mut pacer = Pacer::new(budget);
+        let mut pacer = Pacer::new(budget * BUDGETS_PER_BATCH);
         while !self.board.is_stopping() {
             let ready = self.wait()?;
             if ready.waker {

@@ -35,14 +35,6 @@ impl Lane {
     pub(crate) const ALL: [Self; 2] = [Self::Relay, Self::Requests];
     /// The most datagrams that a worker takes from one lane for one batch.
     pub(crate) const TURN: usize = 256;
-
-    /// The largest payload of one receive: on the relay's lane, that of a whole offloaded batch.
-    const fn payload_bytes(self) -> usize {
-        match self {
-            Self::Relay => 1 << 16,
-            Self::Requests => 1 << 11,
-        }
-    }
 }
 
 /// One worker's way to the kernel.

@@ -24,6 +24,9 @@ const BIND_PAUSE: Duration = Duration::from_millis(10);
 /// One worker's socket for one lane on one address.
 pub(crate) struct Socket {
     udp: UdpSocket,
+    /// A socket on the same address that only sends. The kernel then need not tell a waiting receiver of the
+    /// room that each send frees, nor share the socket's state with the cores that deliver to it.
+    outlet: Option<UdpSocket>,
     address: SocketAddr,
     lane: Lane,
     can_segment: bool,
@@ -32,6 +35,11 @@ pub(crate) struct Socket {
 impl Socket {
     pub(crate) const fn address(&self) -> SocketAddr {
         self.address
+    }
+
+    /// What to send by.
+    pub(super) fn outlet(&self) -> BorrowedFd<'_> {
+        self.outlet.as_ref().unwrap_or(&self.udp).as_fd()
     }
 
     pub(super) const fn lane(&self) -> Lane {
@@ -98,6 +106,13 @@ fn share(first: Socket, workers: usize, lanes: &[Lane]) -> io::Result<Vec<Socket
         }
         let relay_lane = lanes.iter().position(|&lane| lane == Lane::Relay).unwrap_or(0);
         steer(&group[0], workers, relay_lane * workers)?;
+        // These join last, so the program never picks them.
+        for socket in group.iter_mut().filter(|socket| socket.lane == Lane::Relay) {
+            let outlet = bind(socket.address, Lane::Relay, true)?.udp;
+            // Broadcasts still reach a wildcard's, and are never read.
+            setsockopt(&outlet, sockopt::RcvBuf, &0)?;
+            socket.outlet = Some(outlet);
+        }
     }
     Ok(group)
 }
@@ -113,15 +128,14 @@ fn bind(address: SocketAddr, lane: Lane, shared: bool) -> io::Result<Socket> {
         SocketAddr::V4(_) => setsockopt(&socket, sockopt::Ipv4PacketInfo, &true)?,
         SocketAddr::V6(_) => setsockopt(&socket, sockopt::Ipv6RecvPacketInfo, &true)?,
     }
-    if lane == Lane::Relay {
-        // Without it the kernel splits batches itself, which is only slower.
-        let _ = setsockopt(&socket, sockopt::UdpGroSegment, &true);
-    }
+    // The kernel asks any one socket of the group whether to join a flow's datagrams, so all say yes. Where
+    // it cannot, datagrams come singly, which is only slower.
+    let _ = setsockopt(&socket, sockopt::UdpGroSegment, &true);
     let can_segment = getsockopt(&socket, sockopt::UdpGsoSegment).is_ok();
     enlarge_buffers(&socket)?;
     socket.bind(&address.into())?;
     let udp = UdpSocket::from(socket);
-    Ok(Socket { address: udp.local_addr()?, udp, lane, can_segment })
+    Ok(Socket { address: udp.local_addr()?, udp, outlet: None, lane, can_segment })
 }
 
 /// Without `CAP_NET_ADMIN` the kernel cuts the sizes to `net.core.rmem_max` and `wmem_max`.

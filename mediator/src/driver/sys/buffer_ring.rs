@@ -4,8 +4,7 @@ use std::{io, ptr, slice};
 
 use io_uring::{IoUring, types::BufRingEntry};
 
-use super::buffer_bytes;
-use crate::driver::Lane;
+use super::BUFFER_BYTES;
 
 /// Zeroed memory that starts on a page.
 struct Region {
@@ -36,23 +35,22 @@ impl Drop for Region {
 pub(super) struct BufferRing {
     entries: Region,
     buffers: Region,
-    buffer_bytes: usize,
     mask: u16,
     tail: u16,
 }
 
 impl BufferRing {
-    /// Gives `ring` `count` buffers, as the group of `lane`.
+    /// Gives `ring` `count` buffers as `group`.
     ///
     /// # Safety
     /// `ring` must defer its task work, and must not be entered once the result is dropped.
-    pub(super) unsafe fn register(ring: &IoUring, lane: Lane, count: u16) -> io::Result<Self> {
-        let (slots, group, buffer_bytes) = (count.next_power_of_two(), lane as u16, buffer_bytes(lane));
+    pub(super) unsafe fn register(ring: &IoUring, group: u16, count: u16) -> io::Result<Self> {
+        let slots = count.next_power_of_two();
         let entries = Region::new(usize::from(slots) * size_of::<BufRingEntry>())?;
-        let buffers = Region::new(usize::from(count) * buffer_bytes)?;
+        let buffers = Region::new(usize::from(count) * BUFFER_BYTES)?;
         // SAFETY: the region is page-aligned and holds `slots` entries, and the caller vouches for its life.
         unsafe { ring.submitter().register_buf_ring_with_flags(entries.start as u64, slots, group, 0)? };
-        let mut this = Self { entries, buffers, buffer_bytes, mask: slots - 1, tail: 0 };
+        let mut this = Self { entries, buffers, mask: slots - 1, tail: 0 };
         (0..count).for_each(|id| this.give_back(id));
         Ok(this)
     }
@@ -60,7 +58,7 @@ impl BufferRing {
     /// The first `length` bytes of a buffer.
     pub(super) fn get(&self, id: u16, length: usize) -> &[u8] {
         // SAFETY: `start_of` checks that a whole buffer lies there, and the kernel is not writing to it.
-        unsafe { slice::from_raw_parts(self.start_of(id), length.min(self.buffer_bytes)) }
+        unsafe { slice::from_raw_parts(self.start_of(id), length.min(BUFFER_BYTES)) }
     }
 
     /// Queues a buffer for the kernel, which sees it only after `publish`.
@@ -69,7 +67,7 @@ impl BufferRing {
         // SAFETY: the mask keeps the slot within the region, and the kernel reads none beyond the tail.
         let entry = unsafe { &mut *self.entries.start.cast::<BufRingEntry>().add(slot) };
         entry.set_addr(self.start_of(id) as u64);
-        entry.set_len(self.buffer_bytes as u32);
+        entry.set_len(BUFFER_BYTES as u32);
         entry.set_bid(id);
         self.tail = self.tail.wrapping_add(1);
     }
@@ -80,7 +78,7 @@ impl BufferRing {
     }
 
     fn start_of(&self, id: u16) -> *const u8 {
-        let offset = usize::from(id) * self.buffer_bytes;
+        let offset = usize::from(id) * BUFFER_BYTES;
         assert!(offset < self.buffers.bytes, "the kernel names only buffers that it was given");
         self.buffers.start.wrapping_add(offset)
     }

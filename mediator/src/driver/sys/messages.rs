@@ -1,10 +1,6 @@
 //! A batch of sends in the kernel's form.
 
-use std::{
-    mem,
-    os::fd::{AsFd, AsRawFd},
-    slice,
-};
+use std::{mem, os::fd::AsRawFd, slice};
 
 use muster_shared::{limits::PROBED_DATAGRAM_BYTES, wire::RelayHeader};
 
@@ -189,7 +185,7 @@ impl Messages {
             let mut single = Parts::new(link, socket, sockets, vector(datagram));
             let header = single.header().msg_hdr;
             // SAFETY: the header points into `single` and `gathered`, which outlive the call.
-            let sent = unsafe { libc::sendmsg(sockets[socket].as_fd().as_raw_fd(), &raw const header, 0) };
+            let sent = unsafe { libc::sendmsg(sockets[socket].outlet().as_raw_fd(), &raw const header, 0) };
             self.refused += u64::from(sent < 0);
         }
     }

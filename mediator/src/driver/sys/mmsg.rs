@@ -12,7 +12,7 @@ use std::{
 use nix::errno::Errno;
 
 use super::{
-    buffer_bytes, is_permanent,
+    BUFFER_BYTES, is_permanent,
     messages::{Messages, blank_header},
 };
 use crate::{
@@ -63,11 +63,11 @@ struct Batch {
 }
 
 impl Batch {
-    fn new(size: usize, lane: Lane) -> Self {
+    fn new(size: usize) -> Self {
         Self {
             slots: (0..size).map(|_| Slot::EMPTY).collect(),
             headers: vec![blank_header(); size].into(),
-            buffers: vec![0; size * buffer_bytes(lane)].into(),
+            buffers: vec![0; size * BUFFER_BYTES].into(),
             unread: 0..0,
             begun: None,
             stale: size,
@@ -75,7 +75,7 @@ impl Batch {
     }
 
     fn receive(&mut self, socket: &Socket) -> io::Result<()> {
-        let buffers = self.buffers.chunks_mut(buffer_bytes(socket.lane())).take(self.stale);
+        let buffers = self.buffers.chunks_mut(BUFFER_BYTES).take(self.stale);
         for ((slot, header), buffer) in self.slots.iter_mut().zip(&mut self.headers).zip(buffers) {
             slot.describe(&mut header.msg_hdr, buffer);
         }
@@ -96,7 +96,7 @@ impl Batch {
         let arrival = self.begun.get_or_insert_with(|| {
             let (slot, libc::mmsghdr { msg_hdr, msg_len }) = (&self.slots[index], &self.headers[index]);
             let control = &slot.control[..msg_hdr.msg_controllen as _];
-            let start = index * buffer_bytes(socket.lane());
+            let start = index * BUFFER_BYTES;
             Arrival::new(socket, &slot.name, control, msg_hdr.msg_flags, start..start + *msg_len as usize)
         });
         let next = arrival.advance();
@@ -126,7 +126,7 @@ impl Mmsg {
         let polled = files
             .map(|file| libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLIN, revents: 0 })
             .collect();
-        let batches = sockets.iter().map(|socket| Batch::new(buffers.min(BATCH), socket.lane())).collect();
+        let batches = sockets.iter().map(|_| Batch::new(buffers.min(BATCH))).collect();
         Self { sockets, waker, batches, polled, messages: Messages::new() }
     }
 
@@ -180,7 +180,7 @@ impl Driver for Mmsg {
         let mut done = 0;
         while done < self.messages.len() {
             let (socket, headers) = self.messages.stretch(done);
-            let file = self.sockets[socket].as_fd().as_raw_fd();
+            let file = self.sockets[socket].outlet().as_raw_fd();
             // SAFETY: the headers point into `messages`, `sends` and the buffers, unchanged since `complete`.
             let sent = unsafe { libc::sendmmsg(file, headers.as_mut_ptr(), headers.len() as u32, 0) };
             // An error belongs to the first message alone, so the rest are still tried.

@@ -8,13 +8,10 @@ mod refused_offload;
 mod uring;
 
 pub(crate) use self::{mmsg::Mmsg, uring::Uring};
-use super::Lane;
 
-/// Holds a lane's largest receive with the kernel's header, the source and the control messages. It is an odd
+/// Holds a whole offloaded batch with the kernel's header, the source and the control messages. It is an odd
 /// number of cache lines, so that the buffers' first lines, mostly the only ones used, do not evict each other.
-const fn buffer_bytes(lane: Lane) -> usize {
-    lane.payload_bytes() + 5 * 64
-}
+const BUFFER_BYTES: usize = (1 << 16) + 5 * 64;
 
 /// Whether a receive that failed with `errno` would always fail. Any other error concerns one datagram or
 /// one peer, and must not stop a worker.

@@ -1,11 +1,6 @@
 //! Both drivers on a socket whose offloaded sends the kernel refuses.
 
-use std::{
-    net::UdpSocket,
-    os::fd::{AsFd, AsRawFd},
-    sync::Arc,
-    time::Duration,
-};
+use std::{net::UdpSocket, os::fd::AsRawFd, sync::Arc, time::Duration};
 
 use muster_shared::wire::RelayHeader;
 use nix::sys::socket::{setsockopt, sockopt};
@@ -17,7 +12,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 
 /// `UDP_SEGMENT` fails with `EINVAL` on a socket that sends no checksums.
 fn omit_checksums(socket: &Socket, omit: bool) {
-    let (file, value) = (socket.as_fd().as_raw_fd(), libc::c_int::from(omit));
+    let (file, value) = (socket.outlet().as_raw_fd(), libc::c_int::from(omit));
     // SAFETY: the pointer and the length are those of `value`.
     let result =
         unsafe { libc::setsockopt(file, libc::SOL_SOCKET, libc::SO_NO_CHECK, (&raw const value).cast(), 4) };

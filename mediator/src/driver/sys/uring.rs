@@ -59,16 +59,17 @@ impl Uring {
     pub(crate) fn new(sockets: Arc<[Socket]>, waker: &Waker, buffers: usize) -> io::Result<Self> {
         let (ring, buffers, count) = largest_ring(buffers)?;
         let files = sockets.iter().map(Socket::as_fd).chain([waker.as_fd()]);
+        let files = files.chain(sockets.iter().map(Socket::outlet));
         let files: Vec<_> = files.map(|file| file.as_raw_fd()).collect();
         ring.submitter().register_files(&files)?;
         let mut this = Self {
             ring,
             buffers,
             layout: Box::new(layout()),
+            unarmed: (0..=sockets.len()).collect(),
             sockets,
             messages: Messages::new(),
             unread: Lane::ALL.map(|_| VecDeque::with_capacity(count)),
-            unarmed: (0..files.len()).collect(),
             begun: [None, None],
         };
         this.receive(Some(Duration::ZERO))?;
@@ -79,7 +80,8 @@ impl Uring {
     /// frees their memory at once, and lets those that succeed go without a completion.
     fn queue_send(&mut self, index: usize) -> io::Result<()> {
         let (socket, header, payload) = self.messages.get(index);
-        let file = Fixed(socket as u32);
+        // The outlets are registered after the sockets and the waker.
+        let file = Fixed((self.sockets.len() + 1 + socket) as u32);
         // A plain send spares the kernel the copy of a header and a vector.
         let send = if header.msg_controllen == 0 {
             opcode::Send::new(file, payload.iov_base.cast(), payload.iov_len as u32)
@@ -273,7 +275,8 @@ fn new_ring(submissions: usize, count: usize) -> io::Result<(IoUring, [BufferRin
         .setup_cqsize(completions as u32)
         .build(submissions as u32)?;
     // SAFETY: the ring defers its task work, and it and its buffers are kept and dropped together.
-    let [relay, requests] = Lane::ALL.map(|lane| unsafe { BufferRing::register(&ring, lane, count as u16) });
+    let [relay, requests] =
+        Lane::ALL.map(|lane| unsafe { BufferRing::register(&ring, lane as u16, count as u16) });
     Ok((ring, [relay?, requests?]))
 }
 

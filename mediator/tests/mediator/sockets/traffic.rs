@@ -103,12 +103,12 @@ fn every_worker_recovers_from_a_burst_on_a_tiny_ring() {
         for receive_buffers in [1, 3] {
             let mut service = Service::start(&Config { receive_buffers, ..config.clone() });
             let hosts = [0, 1, 2].map(|shard| service.present_host(shard).1);
-            // One call puts all of its segments in the socket before the worker can give a buffer back.
+            // Each call takes a buffer, which the worker gives back only after reading all of its segments.
             let flood = Peer::new(hosts[0].holder.clone(), service.address()).socket;
             setsockopt(&flood, UdpGsoSegment, &8).unwrap();
             for (round, shard) in (1..=9).zip([0, 1, 2].into_iter().cycle()) {
-                flood.send(&[shard; 8 * 64]).unwrap();
-                service.await_total("drops_total", Some("malformed"), round * 64);
+                (0..16).for_each(|_| assert_eq!(flood.send(&[shard; 8 * 64]).unwrap(), 8 * 64));
+                service.await_total("drops_total", Some("malformed"), round * 16 * 64);
             }
             for mut host in hosts {
                 host.send();
