@@ -55,7 +55,7 @@ impl Default for Config {
             workers: None,
             backend: Backend::Auto,
             receive_buffers: 256,
-            latency_budget_us: 220,
+            latency_budget_us: 200,
             max_sessions: 1_000_000,
             max_attempts: 500_000,
             max_routes: 1_000_000,
