@@ -47,6 +47,9 @@ fn read_filter(params: &Params) -> Result<Vec<Condition>, Refusal> {
     }
     let mut filter = Vec::from_iter(params.text("version").map(Condition::version));
     for (name, text) in attributes {
+        if name.is_empty() {
+            return Err(Refusal::invalid("`attr.` names no attribute; write `attr.NAME=VALUE`"));
+        }
         let condition = Condition::attribute(name, text);
         filter.extend(condition.map_err(|error| Refusal::invalid(format!("`attr.{name}` {error}")))?);
     }

@@ -47,6 +47,7 @@ async fn a_filter_that_cannot_mean_what_it_says_is_refused() {
         ("mode=ctf", "attr.NAME"),
         ("attr.mode=a&attr.mode=b", "twice"),
         ("attr.level>=3", "equality"),
+        ("attr.=1", "no attribute"),
         ("attr.level>3", "equality"),
         ("attr.level[gte]=3", "equality"),
         ("attr.mode=%22ctf", "quote"),

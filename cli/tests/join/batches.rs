@@ -5,7 +5,7 @@ use muster_sdk::Outcome;
 use crate::rig::{self, Host};
 
 #[test]
-fn a_batch_arrives_in_order_and_stops_at_the_first_refusal() {
+fn a_batch_arrives_in_order_or_is_refused_whole() {
     let service = rig::service();
     let host = Host::open(&rig::publisher(&service));
     let player = host.join(&rig::guest(&service)).unwrap();
@@ -18,7 +18,7 @@ fn a_batch_arrives_in_order_and_stops_at_the_first_refusal() {
     assert_eq!(refused.unwrap_err().outcome(), Outcome::TooLarge);
     player.game.send(player.host, &[4]).unwrap();
 
-    for expected in batch.into_iter().chain([vec![1], vec![4]]) {
+    for expected in batch.into_iter().chain([vec![4]]) {
         assert_eq!(rig::datagram(&host.game).1, expected);
     }
 }

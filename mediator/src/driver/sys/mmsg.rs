@@ -145,21 +145,29 @@ impl Mmsg {
 
 impl Driver for Mmsg {
     fn receive(&mut self, timeout: Option<Duration>) -> io::Result<usize> {
-        // No socket is read again before all are drained, so each gets a batch in every round.
-        if self.batches.iter().any(|batch| !batch.unread.is_empty()) {
-            return Ok(0);
-        }
-        self.poll(timeout)?;
+        // No socket is read again before its lane is drained, so each gets a batch in every round. The other
+        // lane does not wait for that: a coalesced batch can take many turns.
+        let busy = Lane::ALL.map(|lane| {
+            self.batches
+                .iter()
+                .zip(&*self.sockets)
+                .any(|(batch, socket)| socket.lane() == lane && !batch.unread.is_empty())
+        });
+        self.poll(if busy.contains(&true) { Some(Duration::ZERO) } else { timeout })?;
+        let mut arrivals = 0;
         for ((batch, socket), polled) in self.batches.iter_mut().zip(&*self.sockets).zip(&self.polled) {
-            batch.unread = 0..0;
-            if polled.revents != 0 {
-                batch.receive(socket)?;
+            if !busy[socket.lane() as usize] {
+                batch.unread = 0..0;
+                if polled.revents != 0 {
+                    batch.receive(socket)?;
+                }
+                arrivals += batch.unread.len();
             }
         }
         if self.polled[self.sockets.len()].revents != 0 {
             self.waker.clear();
         }
-        Ok(self.batches.iter().map(|batch| batch.unread.len()).sum())
+        Ok(arrivals)
     }
 
     #[inline]

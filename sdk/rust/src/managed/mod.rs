@@ -42,8 +42,9 @@ impl Managed {
 
     /// Sends datagrams in order, as [`Self::send`] would. On Linux, neighbours of one size share a system call.
     ///
-    /// It stops at the first that is refused; those before it have been sent.
+    /// After an error none has been sent.
     pub fn send_batch(&self, peer: PeerId, datagrams: &[impl AsRef<[u8]>]) -> Result<(), Error> {
+        datagrams.iter().try_for_each(|bytes| crate::node::check_size(bytes.as_ref()))?;
         self.driver.act(|session, now| {
             datagrams.iter().try_for_each(|bytes| session.node.send(now, peer, bytes.as_ref()))
         })

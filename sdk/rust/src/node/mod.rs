@@ -207,11 +207,7 @@ impl Node {
 
     /// Sends a game datagram, encrypted, on the best path.
     pub fn send(&mut self, now: Instant, peer: PeerId, bytes: &[u8]) -> Result<(), Error> {
-        if bytes.len() > GAME_DATAGRAM_BYTES {
-            let detail =
-                format!("a datagram of {} bytes is over the limit of {GAME_DATAGRAM_BYTES}", bytes.len());
-            return Err(Error::new(Outcome::TooLarge, detail));
-        }
+        check_size(bytes)?;
         match self.links.get_mut(peer).is_some_and(|link| link.send(bytes, self.context.at(now))) {
             true => Ok(()),
             false => Err(Error::new(Outcome::NotFound, format!("peer {peer} is not connected"))),
@@ -258,4 +254,13 @@ impl Node {
     pub fn poll_output(&mut self) -> Option<Output> {
         self.context.outputs.pop_front()
     }
+}
+
+pub(crate) fn check_size(bytes: &[u8]) -> Result<(), Error> {
+    if bytes.len() > GAME_DATAGRAM_BYTES {
+        let detail =
+            format!("a datagram of {} bytes is over the limit of {GAME_DATAGRAM_BYTES}", bytes.len());
+        return Err(Error::new(Outcome::TooLarge, detail));
+    }
+    Ok(())
 }
