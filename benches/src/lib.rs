@@ -7,12 +7,13 @@
 
 mod buffer_ring;
 mod mmsg;
+mod pacer;
 mod runs;
 mod socket;
 mod tasks;
 mod uring;
 
-use std::{convert::Infallible, io, net::SocketAddr};
+use std::{convert::Infallible, io, net::SocketAddr, time::Duration};
 
 use crate::socket::Socket;
 
@@ -23,7 +24,10 @@ pub const HEADER_BYTES: usize = 2;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Forwarder {
     /// io_uring with multishot receive, a buffer ring, and receive and segmentation offload: the floor.
-    Uring,
+    Uring {
+        /// How long a datagram may wait for others, by the mediator's rule. Zero is never.
+        latency_budget: Duration,
+    },
     /// `recvmmsg` and `sendmmsg`.
     Mmsg,
     /// 64 tasks on tokio-uring. They race, so datagrams may change order.
@@ -36,7 +40,7 @@ impl Forwarder {
         let socket = Socket::bind()?;
         let address = socket.udp.local_addr()?;
         match self {
-            Self::Uring => uring::serve(&socket, || ready(address)),
+            Self::Uring { latency_budget } => uring::serve(&socket, latency_budget, || ready(address)),
             Self::Mmsg => mmsg::serve(&socket, || ready(address)),
             Self::TokioUring => tasks::serve(socket, || ready(address)),
         }

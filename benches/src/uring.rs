@@ -1,6 +1,7 @@
-//! The floor. One system call sends a batch and waits for the next, and never waits for a batch to fill.
+//! The floor. Like the mediator, it sends by a socket of its own and rests between batches of dense traffic.
+//! Otherwise one system call sends a batch and waits for the next.
 
-use std::{convert::Infallible, io, os::fd::AsRawFd};
+use std::{convert::Infallible, io, os::fd::AsRawFd, time::Duration};
 
 use io_uring::{
     IoUring, cqueue, opcode, squeue,
@@ -10,17 +11,20 @@ use nix::sys::socket::{setsockopt, sockopt};
 
 use crate::{
     buffer_ring::{self, BufferRing},
+    pacer::Pacer,
     runs::Runs,
     socket::{self, Socket},
 };
 
 const SOCKET: Fixed = Fixed(0);
+/// Only sends, so the kernel need not tell the waiting receive of the room that each send frees.
+const OUTLET: Fixed = Fixed(1);
 const RECEIVE: u64 = 1;
 const SUBMISSIONS: u32 = 2 * buffer_ring::COUNT as u32;
 /// `UDP_GRO`'s control message: a header and an `int`, padded.
 const CONTROL_BYTES: usize = size_of::<libc::cmsghdr>() + size_of::<usize>();
 
-pub(crate) fn serve(socket: &Socket, ready: impl FnOnce()) -> io::Result<Infallible> {
+pub(crate) fn serve(socket: &Socket, budget: Duration, ready: impl FnOnce()) -> io::Result<Infallible> {
     setsockopt(&socket.udp, sockopt::UdpGroSegment, &true)?;
     let mut layout = socket::header(None, &[]);
     layout.msg_controllen = CONTROL_BYTES as _;
@@ -29,15 +33,23 @@ pub(crate) fn serve(socket: &Socket, ready: impl FnOnce()) -> io::Result<Infalli
         .setup_defer_taskrun()
         .setup_submit_all()
         .build(SUBMISSIONS)?;
-    ring.submitter().register_files(&[socket.udp.as_raw_fd()])?;
+    let outlet = Socket::bind()?.udp;
+    // Nothing reads it.
+    setsockopt(&outlet, sockopt::RcvBuf, &0)?;
+    ring.submitter().register_files(&[socket.udp.as_raw_fd(), outlet.as_raw_fd()])?;
     let mut buffers = BufferRing::register(&ring)?;
-    let (mut runs, mut is_armed) = (Runs::default(), false);
+    let (mut runs, mut pacer, mut is_armed) = (Runs::default(), Pacer::new(budget), false);
     ready();
     loop {
-        for send in runs.requests(SOCKET) {
+        for send in runs.requests(OUTLET) {
             // SAFETY: the runs are cleared only once all are submitted, and their buffers are written only
             // by a receive, which the ring runs after the sends.
             unsafe { queue(&mut ring, &send.flags(squeue::Flags::SKIP_SUCCESS))? };
+        }
+        // A receive that has ended ran out of buffers, so more is waiting.
+        if let Some(pacer) = pacer.as_ref().filter(|pacer| is_armed && pacer.is_dense()) {
+            submit_rest(&mut ring)?;
+            pacer.rest();
         }
         buffers.publish();
         if !is_armed {
@@ -48,6 +60,9 @@ pub(crate) fn serve(socket: &Socket, ready: impl FnOnce()) -> io::Result<Infalli
         tolerate(ring.submit_and_wait(1))?;
         submit_rest(&mut ring)?;
         runs.clear();
+        if let Some(pacer) = &mut pacer {
+            pacer.looked(ring.completion().len() as u32);
+        }
         is_armed = true;
         for completion in ring.completion().filter(|completion| completion.user_data() == RECEIVE) {
             is_armed &= cqueue::more(completion.flags());

@@ -12,7 +12,12 @@ use std::{
 use muster_benches::Forwarder;
 use nix::sys::socket::{ControlMessage, MsgFlags, SockaddrStorage, sendmsg};
 
-const ALL: [Forwarder; 3] = [Forwarder::Uring, Forwarder::Mmsg, Forwarder::TokioUring];
+const ALL: [Forwarder; 4] = [
+    Forwarder::Uring { latency_budget: Duration::from_millis(1) },
+    Forwarder::Uring { latency_budget: Duration::ZERO },
+    Forwarder::Mmsg,
+    Forwarder::TokioUring,
+];
 
 fn start(forwarder: Forwarder) -> SocketAddr {
     let (sender, receiver) = mpsc::channel();

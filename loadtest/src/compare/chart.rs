@@ -1,25 +1,26 @@
 //! The comparison as an SVG bar chart. It paints its own ground, so it reads on any page.
 //!
-//! Labels are fixed words and version numbers, so nothing needs escaping.
+//! Labels are fixed words and version numbers, so only notes need escaping.
 
 use std::fmt::{self, Display, Formatter};
 
 use super::{
     Options,
+    conditions::conditions,
     lineup::Name,
     results::{Cell, Results},
-    table::conditions,
     workload::Workload,
 };
 
 const WIDTH: usize = 760;
 const MARGIN: usize = 24;
-const HEADER: usize = 68;
+const HEADER: usize = 52;
+const NOTE: usize = 16;
 const PANEL_HEADER: usize = 42;
 const ROW: usize = 22;
 const FOOTER: usize = 48;
 const BARS_START: usize = 190;
-const LONGEST_BAR: f64 = 430.0;
+const LONGEST_BAR: f64 = 340.0;
 const DARK: &str = "@media (prefers-color-scheme:dark){.ground{fill:#0d1117;stroke:#3d444d}text{fill:#f0f6fc}\
     .note{fill:#9198a1}.muster{fill:#4493f8}.bare{fill:#656c76}}";
 
@@ -31,13 +32,14 @@ pub(super) struct Chart<'a> {
 impl Display for Chart<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let panels = &self.results.workloads;
+        let conditions = conditions(self.options, self.results);
+        let mut y = HEADER + conditions.len() * NOTE;
         let height =
-            HEADER + panels.values().map(|cells| PANEL_HEADER + cells.len() * ROW).sum::<usize>() + FOOTER;
-        self.write_head(f, height)?;
-        let mut y = HEADER;
+            y + panels.values().map(|cells| PANEL_HEADER + cells.len() * ROW).sum::<usize>() + FOOTER;
+        self.write_head(f, height, &conditions)?;
         for (workload, cells) in panels {
             y += PANEL_HEADER;
-            let (key, description) = (workload.key(), workload.description());
+            let (key, description) = (workload.key(), workload.description(self.options.separate_sends));
             writeln!(
                 f,
                 r#"<text x="{MARGIN}" y="{}" font-weight="bold">{key}: {description}</text>"#,
@@ -52,7 +54,7 @@ impl Display for Chart<'_> {
             }
         }
         let retried = panels.values().flat_map(|cells| cells.values()).any(|cell| cell.discarded > 0);
-        let retried = if retried { " * At a lower rate, after loss." } else { "" };
+        let retried = if retried { " * With a smaller window or rate, after loss." } else { "" };
         note(
             f,
             height - 18,
@@ -63,7 +65,7 @@ impl Display for Chart<'_> {
 }
 
 impl Chart<'_> {
-    fn write_head(&self, f: &mut Formatter<'_>, height: usize) -> fmt::Result {
+    fn write_head(&self, f: &mut Formatter<'_>, height: usize, conditions: &[String]) -> fmt::Result {
         const TITLE: &str = "Server CPU per delivered datagram (shorter is better)";
         writeln!(
             f,
@@ -75,7 +77,7 @@ impl Chart<'_> {
             WIDTH - 1,
             height - 1
         )?;
-        note(f, 58, &conditions(self.options))
+        (58..).step_by(NOTE).zip(conditions).try_for_each(|(y, line)| note(f, y, line))
     }
 
     fn write_bar(
@@ -100,6 +102,9 @@ impl Chart<'_> {
         {
             value += &format!(" ({ratio:.2}×)");
         }
+        if let Some(median) = cell.median().filter(|_| workload == Workload::Light) {
+            value += &format!(", p99 {} µs", median.p99_us);
+        }
         let (label, mark) = (&cell.label, if cell.discarded > 0 { " *" } else { "" });
         let (label_end, value_start) = (BARS_START - 10, BARS_START + length + 8);
         writeln!(
@@ -112,5 +117,6 @@ impl Chart<'_> {
 }
 
 fn note(f: &mut Formatter<'_>, y: usize, text: &str) -> fmt::Result {
+    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     writeln!(f, r##"<text class="note" x="{MARGIN}" y="{y}" font-size="12" fill="#59636e">{text}</text>"##)
 }

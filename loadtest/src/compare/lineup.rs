@@ -18,6 +18,8 @@ use crate::{harness::muster_executable, terminal::say};
 pub(super) enum Name {
     Muster,
     Floor,
+    #[value(alias = "uring-no-wait")]
+    UringNoWait,
     Mmsg,
     #[value(alias = "tokio-uring")]
     TokioUring,
@@ -34,6 +36,7 @@ impl Name {
         match self {
             Self::Muster => "muster",
             Self::Floor => "floor",
+            Self::UringNoWait => "uring_no_wait",
             Self::Mmsg => "mmsg",
             Self::TokioUring => "tokio_uring",
             Self::Coturn => "coturn",
@@ -43,7 +46,7 @@ impl Name {
     }
 
     pub(super) const fn is_bare(self) -> bool {
-        matches!(self, Self::Floor | Self::Mmsg | Self::TokioUring)
+        matches!(self, Self::Floor | Self::UringNoWait | Self::Mmsg | Self::TokioUring)
     }
 }
 
@@ -82,6 +85,7 @@ fn enter(name: Name, options: &Options) -> Result<Option<Entrant>> {
             Program::Muster { executable: muster_executable(options.muster.as_deref())? },
         )),
         Name::Floor => Some(("bare io_uring (floor)".to_owned(), Program::Forwarder)),
+        Name::UringNoWait => Some(("bare io_uring, no wait".to_owned(), Program::Forwarder)),
         Name::Mmsg => Some(("bare recvmmsg".to_owned(), Program::Forwarder)),
         Name::TokioUring => Some(("bare tokio-uring".to_owned(), Program::Forwarder)),
         Name::Coturn => installed(name, "turnserver").map(|executable| coturn(executable, &[])),

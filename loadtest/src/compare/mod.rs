@@ -1,6 +1,7 @@
 //! `muster-load compare`: what a relayed datagram costs Muster, bare forwarders and TURN servers.
 
 mod chart;
+mod conditions;
 mod daemon;
 pub(crate) mod forwarder;
 mod lineup;
@@ -45,6 +46,9 @@ pub(crate) struct Options {
     /// Let receivers take a burst whole (UDP_GRO), so that no server pays for splitting it on loopback
     #[arg(long)]
     receive_offload: bool,
+    /// Send a burst as 8 separate datagrams, so that no server receives it whole
+    #[arg(long)]
+    separate_sends: bool,
     /// Where to draw the SVG chart
     #[arg(long, value_name = "FILE", default_value = "muster-compare.svg")]
     chart: PathBuf,
@@ -60,6 +64,18 @@ pub(crate) struct Options {
     /// An argument for that build, such as --multiplex-peer; repeatable
     #[arg(long, value_name = "OPT", requires = "coturn", allow_hyphen_values = true)]
     coturn_option: Vec<String>,
+}
+
+impl Options {
+    /// What Muster runs with, and so the floor too. Muster itself refuses a setting that is malformed.
+    fn latency_budget_us(&self) -> u64 {
+        let read =
+            |line: &String| line.parse::<toml::Table>().ok()?.remove("latency_budget_us")?.try_into().ok();
+        self.mediator_setting
+            .iter()
+            .find_map(read)
+            .unwrap_or(muster_mediator::Config::default().latency_budget_us)
+    }
 }
 
 /// The upper bound lets all servers finish a run before Muster takes its silent receivers for gone.

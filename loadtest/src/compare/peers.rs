@@ -17,7 +17,7 @@ use super::{
 use crate::terminal::say;
 
 /// `-n` keeps the machine's own turnserver.conf out. Without `--verbose` no session is logged.
-const COTURN: &str = "-n --listening-ip=127.0.0.1 --relay-ip=127.0.0.1 --allow-loopback-peers --relay-threads=1 \
+pub(super) const COTURN: &str = "-n --listening-ip=127.0.0.1 --relay-ip=127.0.0.1 --allow-loopback-peers --relay-threads=1 \
     --no-cli --no-tcp --no-tls --no-dtls --no-tcp-relay --no-rfc5780 --no-multicast-peers \
     --lt-cred-mech --realm=localhost --log-file=stdout --pidfile=turnserver.pid";
 const MULTIPLEX: &str = "--multiplex-peer";

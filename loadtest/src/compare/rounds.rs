@@ -23,7 +23,7 @@ use super::{
 use crate::{
     harness::{Cores, Stop, raise_file_limit},
     terminal::say,
-    traffic::{Measured, Pace, Pattern, Traffic},
+    traffic::{Measured, Pattern, Traffic},
 };
 
 /// The longest turn that a server gets.
@@ -75,7 +75,7 @@ impl Rig<'_> {
         Ok(results)
     }
 
-    /// Servers that lose too much are started afresh, as they may have a backlog, and get a lower rate.
+    /// Servers that lose too much are started afresh, as they may have a backlog, and get an easier pace.
     fn round(
         &self,
         round: u16,
@@ -96,14 +96,15 @@ impl Rig<'_> {
                     entrant.label,
                     measured.sent
                 );
-                let (figures, retry) = (Figures::of(&measured), workload::retry_rate(&measured));
+                let (figures, retry) =
+                    (Figures::of(&measured), workload::retry_pace(pattern.pace, &measured));
                 self.announce(round, entrant, workload, &figures, retry.is_none())?;
                 let cell = results.cell(workload, entrant);
                 match retry {
                     None => cell.runs.push(figures),
-                    Some(rate) => {
+                    Some(pace) => {
                         cell.discarded += 1;
-                        pending.push((entrant, Pattern { pace: Pace::Rate(rate), ..pattern }));
+                        pending.push((entrant, Pattern { pace, ..pattern }));
                     }
                 }
             }
@@ -125,7 +126,7 @@ impl Rig<'_> {
         let slices = self.options.seconds.div_duration_f64(SLICE).ceil() as u32;
         for _ in 0..slices {
             let is_sound =
-                |run: &&mut Run<'_>| run.measured.sent == 0 || workload::retry_rate(&run.measured).is_none();
+                |run: &&mut Run<'_>| workload::retry_pace(run.pattern.pace, &run.measured).is_none();
             for run in runs.iter_mut().filter(is_sound) {
                 self.send(run, WARM_UP)?;
                 let slice = self.send(run, self.options.seconds / slices)?;
@@ -137,8 +138,11 @@ impl Rig<'_> {
 
     fn send(&self, run: &mut Run<'_>, duration: Duration) -> Result<Measured> {
         let watch = |_: &Measured| self.check_stop().map_or(ControlFlow::Break(()), ControlFlow::Continue);
-        let measured =
-            run.traffic.run_watched(&Pattern { duration, ..run.pattern }, Some(run.server.pid()), watch);
+        let (pattern, pid) = (Pattern { duration, ..run.pattern }, run.server.pid());
+        let measured = match self.options.separate_sends && pattern.burst > 1 {
+            true => run.traffic.run_separately(&pattern, pid, watch),
+            false => run.traffic.run_watched(&pattern, Some(pid), watch),
+        };
         self.check_stop()?;
         measured.with_context(|| format!("cannot measure {}", run.entrant.label))
     }

@@ -35,7 +35,7 @@ impl Server {
                 Self::Muster(Box::new(muster(executable, &options.mediator_setting)?))
             }
             Program::Forwarder => {
-                let (process, address) = forwarder::start(entrant.name)?;
+                let (process, address) = forwarder::start(entrant.name, options.latency_budget_us())?;
                 Self::Forwarder(process, address)
             }
             Program::Coturn { executable, options } => Self::Turn(TurnServer::coturn(executable, options)?),

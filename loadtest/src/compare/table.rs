@@ -4,8 +4,9 @@ use std::fmt::{self, Display, Formatter};
 
 use super::{
     Options,
+    conditions::conditions,
     results::{Cell, Results},
-    workload::{PAYLOAD_BYTES, Workload},
+    workload::Workload,
 };
 
 const HEADINGS: [&str; 8] =
@@ -16,32 +17,28 @@ pub(super) struct Table<'a> {
     pub(super) options: &'a Options,
 }
 
-/// The conditions that the figures hold under.
-pub(super) fn conditions(Options { flows, rounds, seconds, receive_offload, .. }: &Options) -> String {
-    let offload = if *receive_offload { ", UDP_GRO receivers" } else { "" };
-    let runs = format!("{rounds} × {} s", seconds.as_secs_f64());
-    format!("Loopback, one core, {flows} flows, {PAYLOAD_BYTES}-byte payloads{offload}; medians of {runs}")
-}
-
 impl Display for Table<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(
             f,
             "\nServer CPU per delivered datagram, and one-way latency\n{}",
-            conditions(self.options)
+            conditions(self.options, self.results).join("\n")
         )?;
         for (workload, cells) in &self.results.workloads {
-            writeln!(f, "\n{}: {}", workload.key(), workload.description())?;
+            writeln!(f, "\n{}: {}", workload.key(), workload.description(self.options.separate_sends))?;
             row(f, "", HEADINGS)?;
             cells.values().try_for_each(|cell| self.write_cell(f, *workload, cell))?;
             for Cell { label, discarded, .. } in cells.values().filter(|cell| cell.discarded > 0) {
                 writeln!(
                     f,
-                    "  {label} lost 0.1% or more in {discarded} of its runs, which lower rates replaced."
+                    "  {label} lost 0.1% or more in {discarded} of its runs, which a smaller window or rate replaced."
                 )?;
             }
         }
-        writeln!(f, "\nWhere a saturated server is well under 100% busy, the generator set the rate.")
+        writeln!(
+            f,
+            "\nWhere a server is well under 100% busy, the generator or the wait for a batch set the rate."
+        )
     }
 }
 

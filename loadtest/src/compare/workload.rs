@@ -16,7 +16,7 @@ const WINDOW: u32 = 128;
 pub(super) enum Workload {
     /// Single datagrams, as fast as they are delivered
     Game,
-    /// 8 in a row per flow, as fast as they are delivered
+    /// 8 per flow in one UDP_SEGMENT send, as fast as they are delivered
     Burst,
     /// Single datagrams, 30,000 a second
     Light,
@@ -31,10 +31,13 @@ impl Workload {
         }
     }
 
-    pub(super) const fn description(self) -> &'static str {
+    pub(super) const fn description(self, separate_sends: bool) -> &'static str {
         match self {
-            Self::Game => "single datagrams, saturated",
-            Self::Burst => "8 in a row per flow, saturated",
+            Self::Game => "single datagrams, as fast as the generator sends",
+            Self::Burst if separate_sends => {
+                "8 in a row per flow, sent separately, as fast as the generator sends"
+            }
+            Self::Burst => "8 per flow in one UDP_SEGMENT send, which a server with UDP_GRO receives whole",
             Self::Light => "30,000 datagrams a second",
         }
     }
@@ -49,33 +52,42 @@ impl Workload {
     }
 }
 
+/// A send that the generator's own kernel refused never reached the server, and is left out.
 pub(super) fn loss(measured: &Measured) -> f64 {
-    1.0 - measured.delivered as f64 / measured.sent.max(1) as f64
+    measured.lost() as f64 / (measured.sent - measured.refused).max(1) as f64
 }
 
 pub(super) fn delivered_per_second(measured: &Measured) -> f64 {
     measured.delivered as f64 / measured.elapsed.as_secs_f64()
 }
 
-/// The rate at which to try again, if this run lost too much to count.
-pub(super) fn retry_rate(measured: &Measured) -> Option<u32> {
-    (loss(measured) >= LOSS_LIMIT).then(|| ((delivered_per_second(measured) * 0.8) as u32).max(100))
+/// The pace at which to try again, if this run lost too much to count. A window stays a window: at a fixed
+/// rate a server would wake more often, and seem dearer.
+pub(super) fn retry_pace(pace: Pace, measured: &Measured) -> Option<Pace> {
+    (loss(measured) >= LOSS_LIMIT).then(|| match pace {
+        Pace::Window(window) => Pace::Window(window.div_ceil(2)),
+        Pace::Rate(_) => Pace::Rate(((delivered_per_second(measured) * 0.8) as u32).max(100)),
+    })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn run(refused: u64, delivered: u64) -> Measured {
+        Measured { sent: 100_000, refused, delivered, elapsed: Duration::from_secs(1), ..Measured::default() }
+    }
+
     #[test]
-    fn a_run_that_loses_one_in_a_thousand_is_retried_more_slowly() {
-        let run = |sent, delivered| Measured {
-            sent,
-            delivered,
-            elapsed: Duration::from_secs(1),
-            ..Measured::default()
-        };
-        assert_eq!(retry_rate(&run(100_000, 99_901)), None);
-        assert_eq!(retry_rate(&run(100_000, 99_900)), Some(79_920));
-        assert_eq!(retry_rate(&run(0, 0)), Some(100));
+    fn a_run_that_loses_one_in_a_thousand_is_retried_with_half_the_window_or_a_lower_rate() {
+        assert!(retry_pace(Pace::Window(128), &run(0, 99_901)).is_none());
+        assert!(matches!(retry_pace(Pace::Window(128), &run(0, 99_900)), Some(Pace::Window(64))));
+        assert!(matches!(retry_pace(Pace::Rate(100_000), &run(0, 99_900)), Some(Pace::Rate(79_920))));
+    }
+
+    #[test]
+    fn refused_sends_are_not_the_servers_loss() {
+        assert!(retry_pace(Pace::Window(128), &run(50_000, 50_000)).is_none());
+        assert!(retry_pace(Pace::Window(128), &run(50_000, 49_950)).is_some());
     }
 }

@@ -9,10 +9,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use nix::{
     errno::Errno,
-    sys::epoll::{EpollEvent, EpollTimeout},
+    sys::{
+        epoll::{EpollEvent, EpollTimeout},
+        socket::{setsockopt, sockopt},
+    },
 };
 use rand::rngs::SmallRng;
 use socket2::SockAddr;
@@ -22,6 +25,7 @@ use super::{
     ledger::Ledger,
     sys::{self, Inbox},
 };
+use crate::harness::Meter;
 
 /// The most sends, and the most sockets read, before the other gets its turn.
 const TURN: usize = 256;
@@ -35,9 +39,29 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 /// A wait that is longer than twice this is slept through, but for this much.
 const WAKING: Duration = Duration::from_micros(500);
 
+impl Traffic {
+    /// As [`Self::run_watched`], but each datagram of a burst goes through the stack by itself.
+    pub(crate) fn run_separately(
+        &mut self,
+        pattern: &Pattern,
+        server: u32,
+        watch: impl FnMut(&Measured) -> ControlFlow<()>,
+    ) -> Result<Measured> {
+        for socket in &self.sockets {
+            setsockopt(socket, sockopt::UdpGroSegment, &pattern.receive_offload)
+                .context("cannot set UDP_GRO, which needs Linux 5.0")?;
+        }
+        let pump = Pump { sends_separately: true, ..Pump::new(self, pattern)? };
+        let meter = Meter::start(server)?;
+        let measured = pump.run(watch)?;
+        Ok(Measured { server: Some(meter.read().context("the server ended")?), ..measured })
+    }
+}
+
 pub(super) struct Pump<'a> {
     traffic: &'a mut Traffic,
     pattern: &'a Pattern,
+    sends_separately: bool,
     ledger: Ledger,
     /// Where a payload starts on arrival, by socket.
     offsets: Vec<usize>,
@@ -69,6 +93,7 @@ impl<'a> Pump<'a> {
             ledger: Ledger::new(traffic.next_sequence),
             traffic,
             pattern,
+            sends_separately: false,
             offsets,
             outgoing: vec![0x5a; burst * size],
             junk: vec![0; sys::BATCH * size],
@@ -177,10 +202,15 @@ impl<'a> Pump<'a> {
             flow.framing.wrap(datagram);
         }
         let (from, to) = (flow.from, (!connected[flow.from]).then(|| SockAddr::from(flow.destination)));
-        match (sys::send_burst(&sockets[from], to.as_ref(), burst, size), self.pattern.junk) {
-            (Err(_), _) => self.ledger.counts.refused += self.pattern.burst as u64,
-            (Ok(()), Some(junk)) => self.send_junk(junk, from, to.as_ref(), size),
-            (Ok(()), None) => {}
+        let taken = if self.sends_separately {
+            let send = |batch| sys::send_each(&sockets[from], to.as_ref(), batch, size);
+            burst.chunks(size * sys::BATCH).map(send).sum()
+        } else {
+            sys::send_burst(&sockets[from], to.as_ref(), burst, size).map_or(0, |()| self.pattern.burst)
+        };
+        self.ledger.counts.refused += (self.pattern.burst - taken) as u64;
+        if let Some(junk) = self.pattern.junk.filter(|_| taken > 0) {
+            self.send_junk(junk, from, to.as_ref(), size);
         }
     }
 

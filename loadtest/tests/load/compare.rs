@@ -46,11 +46,29 @@ fn it_ends_with_the_costs_and_names_the_peers_that_are_missing() {
     let costs = lines.last().unwrap();
     assert_eq!(keys(costs), ["burst", "game", "light"]);
     for servers in costs.as_object().unwrap().values() {
-        assert_eq!(keys(servers), ["floor", "mmsg", "muster", "tokio_uring"]);
+        assert_eq!(keys(servers), ["floor", "mmsg", "muster", "tokio_uring", "uring_no_wait"]);
         assert!(servers.as_object().unwrap().values().all(|cost| cost.as_u64().unwrap() > 0), "{costs}");
     }
     let chart = fs::read_to_string(dir.path().join("muster-compare.svg")).unwrap();
-    assert_eq!(chart.matches(r#"<rect class="bare""#).count(), 9, "{chart}");
+    assert_eq!(chart.matches(r#"<rect class="bare""#).count(), 12, "{chart}");
+    assert_eq!(chart.matches(", p99 ").count(), 5, "{chart}");
+    assert!(chart.contains("in one UDP_SEGMENT send"), "{chart}");
+}
+
+#[test]
+fn the_table_and_the_chart_state_the_settings() {
+    let dir = TempDir::new().unwrap();
+    let flags = ["--seconds=0.1", "--servers=muster,floor", "--workloads=burst", "--separate-sends"];
+    let setting = "--mediator-setting=latency_budget_us = 1_50 # <b>";
+    let output = compare(dir.path(), &flags).arg(setting).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let chart = fs::read_to_string(dir.path().join("muster-compare.svg")).unwrap();
+    assert!(chart.contains("# &lt;b&gt;"), "{chart}");
+    for text in [String::from_utf8(output.stdout).unwrap(), chart] {
+        for statement in ["up to 150 µs", "latency_budget_us = 1_50", "sent separately"] {
+            assert!(text.contains(statement), "{statement}: {text}");
+        }
+    }
 }
 
 #[test]
