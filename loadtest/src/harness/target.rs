@@ -73,7 +73,8 @@ impl TargetOptions {
     }
 
     fn start(&self) -> Result<Service> {
-        let mut options = Options::new(muster_executable(self.muster.as_deref())?).backend(&self.backend.to_ascii_lowercase());
+        let mut options = Options::new(muster_executable(self.muster.as_deref())?)
+            .backend(&self.backend.to_ascii_lowercase());
         if let Some(workers) = self.workers {
             options = options.workers(workers.into());
         }

@@ -9,7 +9,7 @@ pub(crate) mod introductions;
 pub(crate) mod joins;
 mod peer;
 mod players;
-pub(crate) mod relay;
 pub(crate) mod presence;
+pub(crate) mod relay;
 pub(crate) mod requests;
 pub(crate) mod soak;
