@@ -2,13 +2,16 @@
 
 mod gauges;
 
-use std::{cell::RefCell, convert::Infallible, time::Duration};
+use std::{cell::RefCell, time::Duration};
 
 use anyhow::Result;
 use clap::value_parser;
 use futures_util::{FutureExt, future::join_all};
 use muster_shared::Outcome;
-use tokio::{sync::watch, time::sleep};
+use tokio::{
+    sync::{Notify, watch},
+    time::{sleep, timeout},
+};
 
 use self::gauges::Gauges;
 use super::{
@@ -98,20 +101,20 @@ async fn measure(options: &Options, harness: &Harness, pools: &mut [Hosts; 2]) -
             visit.await
         }
     };
-    tokio::select! {
-        report = harness.measure(&TERMS, options.load, at_once, operation) => report,
-        never = churn(options, harness, pools, &current) => match never {},
-    }
+    let over = Notify::new();
+    let measured = harness.measure(&TERMS, options.load, at_once, operation).inspect(|_| over.notify_one());
+    tokio::join!(measured, churn(options, harness, pools, &current, &over)).0
 }
 
+/// Ends only between replacements: a registration that is cut off leaves a listing that nobody can remove.
 async fn churn(
     options: &Options,
     harness: &Harness,
     pools: &mut [Hosts; 2],
     current: &RefCell<Generation>,
-) -> Infallible {
-    loop {
-        sleep(options.host_life).await;
+    over: &Notify,
+) {
+    while timeout(options.host_life, over.notified()).await.is_err() {
         match pools[1].list(harness, options.hosts).await {
             Ok(matches) => {
                 let old = current.replace(Generation { matches, ..Generation::default() });
