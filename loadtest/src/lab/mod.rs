@@ -11,7 +11,6 @@ mod station;
 
 use std::{
     collections::VecDeque,
-    env,
     fmt::Display,
     io::{self, Write},
     panic,
@@ -19,12 +18,12 @@ use std::{
     thread::{self, ScopedJoinHandle},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use parking_lot::Mutex;
 use serde::Serialize;
 
 use self::network::Internet;
-use crate::terminal::say;
+use crate::{harness::muster_executable, terminal::say};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Options {
@@ -53,16 +52,7 @@ impl Lab {
 }
 
 pub(crate) fn run(options: &Options, json: bool) -> Result<()> {
-    let muster = match &options.muster {
-        Some(path) => std::path::absolute(path)?,
-        None => env::current_exe()?.with_file_name("muster"),
-    };
-    ensure!(
-        muster.is_file(),
-        "there is no muster executable at {}; build it with `cargo build --release -p muster`, or give \
-         --muster PATH",
-        muster.display()
-    );
+    let muster = muster_executable(options.muster.as_deref())?;
     sandbox::enter()?;
     let lab = Lab { internet: Internet::new()?, muster, json };
     check::every_kind(&lab.internet)?;
