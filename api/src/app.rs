@@ -1,68 +1,58 @@
 //! The parts that the routes and the background tasks share.
 
-use std::{
-    sync::atomic::{AtomicU8, Ordering},
-    time::SystemTime,
-};
+use std::{sync::Arc, time::SystemTime};
 
-use muster_shared::{Shard, Timestamp, Token, http::PublishedKey, ticket::TicketSigner};
+use arc_swap::{ArcSwap, Guard};
+use muster_shared::Timestamp;
 use tokio::sync::watch;
 
 use crate::{
-    Config, Secrets, credential::Issuer, link::Link, metrics::Metrics, probes::Probes, store::MemoryStore,
-    tenants::Tenants,
+    Setup, StartError, directory::Directory, identity::Identity, link::Link, operations::Operations,
+    setup::Settings, store::MemoryStore,
 };
 
+pub(crate) type State = axum::extract::State<Arc<App>>;
+/// One feature's routes, with their part of the OpenAPI document.
+pub(crate) type Routes = utoipa_axum::router::OpenApiRouter<Arc<App>>;
+
 pub(crate) struct App {
-    pub(crate) config: Config,
-    pub(crate) tenants: Tenants,
-    pub(crate) issuer: Issuer,
-    pub(crate) signer: TicketSigner,
-    pub(crate) keys: Vec<PublishedKey>,
-    pub(crate) operator_key: Token,
+    pub(crate) settings: ArcSwap<Settings>,
     /// Used only through [`crate::store::Store`].
     pub(crate) store: MemoryStore,
     pub(crate) link: Link,
-    pub(crate) metrics: Metrics,
-    pub(crate) probes: Probes,
-    next_shard: AtomicU8,
+    pub(crate) directory: Directory,
+    pub(crate) identity: Identity,
+    pub(crate) operations: Operations,
     running: watch::Receiver<()>,
 }
 
 impl App {
-    /// The API runs for as long as the sender of `running` lives.
-    pub(crate) fn new(
-        config: Config,
-        tenants: Tenants,
-        secrets: Secrets,
-        running: watch::Receiver<()>,
-    ) -> Self {
-        let signer = TicketSigner::new(&secrets.ticket_seed);
-        let public_key = signer.public_key();
-        Self {
-            store: MemoryStore::new(&config),
-            probes: Probes::new(&config),
-            config,
-            tenants,
-            issuer: Issuer::new(&secrets.token_key, &secrets.subject_key),
-            signer,
-            keys: vec![PublishedKey { id: public_key.id(), public_key }],
-            operator_key: secrets.operator_key,
+    /// The API runs for as long as the sender of `running` lives, which sends after each reload.
+    pub(crate) fn new(setup: &Setup, running: watch::Receiver<()>) -> Result<Self, StartError> {
+        Ok(Self {
+            settings: ArcSwap::from_pointee(Settings::new(setup)?),
+            store: MemoryStore::new(&setup.config),
             link: Link::default(),
-            metrics: Metrics::default(),
-            next_shard: AtomicU8::new(0),
+            directory: Directory::new(&setup.config),
+            identity: Identity::new(setup)?,
+            operations: Operations::new(setup)?,
             running,
-        }
+        })
     }
 
-    /// Taking turns spreads even a few sessions evenly over the mediator's workers.
-    pub(crate) fn next_shard(&self) -> Shard {
-        Shard(self.next_shard.fetch_add(1, Ordering::Relaxed))
+    /// The settings in force.
+    pub(crate) fn settings(&self) -> Guard<Arc<Settings>> {
+        self.settings.load()
+    }
+
+    /// Changes after each reload.
+    pub(crate) fn reloads(&self) -> watch::Receiver<()> {
+        self.running.clone()
     }
 
     /// Completes once the API is told to stop.
     pub(crate) fn stopping(&self) -> impl Future<Output = ()> + Send + use<> {
-        let mut running = self.running.clone();
+        let mut running = self.reloads();
         async move { while running.changed().await.is_ok() {} }
     }
 }

@@ -1,4 +1,4 @@
-//! What an operator gives the API: its settings, its tenants and its secrets.
+//! The `[api]` table.
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
@@ -6,12 +6,10 @@ use std::{
     time::Duration,
 };
 
-use muster_shared::{RelayPolicy, Secret, Token, limits};
+use muster_shared::limits;
 use serde::{Deserialize, Serialize};
 
-const TENANT_NAME_BYTES: usize = 64;
-/// A quota holds a second's worth, so a lower one would never pass a large datagram.
-const LOWEST_QUOTA: u64 = limits::PROBED_DATAGRAM_BYTES as u64;
+use crate::{directory, operations::public as operations};
 
 /// The `[api]` table.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,6 +43,12 @@ pub struct Config {
     pub max_probes: usize,
     /// How many unexpired probes one source address may hold.
     pub probes_per_address: usize,
+    /// How long a party's seats are held for its members.
+    pub reservation_seconds: u64,
+    /// Where this service is, and where the studio's others are.
+    pub region: directory::RegionConfig,
+    /// What is kept for operators.
+    pub records: operations::RecordsConfig,
 }
 
 impl Default for Config {
@@ -64,6 +68,9 @@ impl Default for Config {
             code_guesses_per_minute: 10,
             max_probes: 10_000,
             probes_per_address: 16,
+            reservation_seconds: 30,
+            region: directory::RegionConfig::default(),
+            records: operations::RecordsConfig::default(),
         }
     }
 }
@@ -77,6 +84,9 @@ impl Config {
             return Err(ConfigError::new("api.operator_listen", "equals api.listen; give it another port"));
         }
         let attempt = limits::ATTEMPT_RANGE.start().as_secs()..=limits::ATTEMPT_RANGE.end().as_secs();
+        self.region.validate()?;
+        self.records.validate()?;
+        check_range("api.reservation_seconds", self.reservation_seconds, 1..=600)?;
         check_range("api.lease_seconds", self.lease_seconds, 1..=3600)?;
         check_range("api.presence_seconds", self.presence_seconds, 1..=3600)?;
         check_range("api.attempt_seconds", self.attempt_seconds, attempt)?;
@@ -88,6 +98,11 @@ impl Config {
         check_range("api.max_probes", self.max_probes as u64, 1..=1_000_000)?;
         check_range("api.probes_per_address", self.probes_per_address as u64, 1..=1_000_000)?;
         check_range("api.code_guesses_per_minute", self.code_guesses_per_minute.into(), 1..=1_000_000)
+    }
+
+    /// The secrets that these settings name.
+    pub fn secret_names(&self) -> Vec<&str> {
+        Vec::new()
     }
 
     fn check_listener(&self, key: &'static str, address: SocketAddr) -> Result<(), ConfigError> {
@@ -114,128 +129,15 @@ impl Config {
     }
 }
 
-fn check_range(key: &'static str, value: u64, range: RangeInclusive<u64>) -> Result<(), ConfigError> {
+pub(crate) fn check_range(
+    key: &'static str,
+    value: u64,
+    range: RangeInclusive<u64>,
+) -> Result<(), ConfigError> {
     if range.contains(&value) {
         return Ok(());
     }
     Err(ConfigError::new(key, format!("{value} is out of range; use {} to {}", range.start(), range.end())))
-}
-
-fn check_quota(key: &'static str, bytes: u64) -> Result<(), ConfigError> {
-    if bytes == 0 || bytes >= LOWEST_QUOTA {
-        return Ok(());
-    }
-    let problem =
-        format!("{bytes} bytes is less than one datagram; use {LOWEST_QUOTA} or more, or 0 for no limit");
-    Err(ConfigError::new(key, problem))
-}
-
-/// One `[[tenant]]` table: a game in one environment.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct TenantConfig {
-    /// `game/environment`, in any letter case.
-    pub name: String,
-    /// Whether anyone may have a player token.
-    #[serde(default)]
-    pub guests: bool,
-    /// Whether a player token may list a match.
-    #[serde(default)]
-    pub players_host: bool,
-    /// The SHA-256 of each publisher key, in hexadecimal.
-    #[serde(default)]
-    pub publisher_keys: Vec<String>,
-    /// When play may cross the relay. `fallback` lets each host choose otherwise.
-    #[serde(default)]
-    pub relay: RelayPolicy,
-    /// Whether peers may probe the ports that a sequential NAT will hand out next.
-    #[serde(default)]
-    pub port_prediction: bool,
-    /// Whether peers may open many sockets, and probe many ports, to pass a random NAT.
-    #[serde(default)]
-    pub many_sockets: bool,
-    /// What the relay carries for one pair of peers, in each direction; zero for no limit.
-    #[serde(default = "default_route_quota")]
-    pub route_bytes_per_second: u32,
-    /// What one mediator relays for the whole tenant; zero for no limit.
-    #[serde(default)]
-    pub relay_bytes_per_second: u64,
-}
-
-const fn default_route_quota() -> u32 {
-    1 << 20
-}
-
-impl Default for TenantConfig {
-    fn default() -> Self {
-        Self {
-            name: String::new(),
-            guests: false,
-            players_host: false,
-            publisher_keys: Vec::new(),
-            relay: RelayPolicy::Never,
-            port_prediction: false,
-            many_sockets: false,
-            route_bytes_per_second: default_route_quota(),
-            relay_bytes_per_second: 0,
-        }
-    }
-}
-
-impl TenantConfig {
-    /// Checks every value.
-    pub fn validate(&self) -> Result<(), ConfigError> {
-        let is_word = |word: &str| {
-            !word.is_empty()
-                && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
-        };
-        let name = self.name.trim();
-        let well_formed = name.split_once('/').is_some_and(|(game, stage)| is_word(game) && is_word(stage));
-        if !well_formed || name.len() > TENANT_NAME_BYTES {
-            let problem = format!(
-                "{name:?} is no tenant name; write game/environment, such as \"demo/dev\", in at most \
-                 {TENANT_NAME_BYTES} letters, digits, `-`, `_` and `.`"
-            );
-            return Err(ConfigError::new("tenant.name", problem));
-        }
-        check_quota("tenant.route_bytes_per_second", self.route_bytes_per_second.into())?;
-        check_quota("tenant.relay_bytes_per_second", self.relay_bytes_per_second)?;
-        self.key_hashes().map(drop)
-    }
-
-    /// Checks every tenant, and that no two share a name or a publisher key.
-    pub fn validate_all(tenants: &[Self]) -> Result<(), ConfigError> {
-        crate::tenants::Tenants::new(tenants).map(drop)
-    }
-
-    pub(crate) fn key_hashes(&self) -> Result<Vec<[u8; 32]>, ConfigError> {
-        // The entry is never quoted: the likeliest mistake is to paste the key itself.
-        let parse = |(index, text): (usize, &String)| {
-            hex::FromHex::from_hex(text.trim()).map_err(|_| {
-                let problem = format!(
-                    "entry {} of tenant {:?} is not 64 hexadecimal digits; list the key's SHA-256 \
-                     (printf %s \"$KEY\" | sha256sum), not the key",
-                    index + 1,
-                    self.name
-                );
-                ConfigError::new("tenant.publisher_keys", problem)
-            })
-        };
-        self.publisher_keys.iter().enumerate().map(parse).collect()
-    }
-}
-
-/// The API's secrets.
-#[derive(Clone, Debug)]
-pub struct Secrets {
-    /// The Ed25519 seed that signs tickets.
-    pub ticket_seed: Secret,
-    /// Authenticates player tokens, leases and report tokens.
-    pub token_key: Secret,
-    /// Turns user ids into subjects. Changing it gives every player a new subject.
-    pub subject_key: Secret,
-    /// The credential for the operator listener.
-    pub operator_key: Token,
 }
 
 /// A setting that cannot be used.

@@ -4,26 +4,27 @@
 #![forbid(unsafe_code)]
 
 mod app;
-mod code;
 mod config;
-mod connection;
-mod credential;
-mod cursor;
-mod filter;
+mod directory;
+mod edge;
 mod http;
+mod identity;
 mod link;
-mod listing;
-mod metrics;
-mod probes;
+mod operations;
+mod page;
 mod routes;
 mod server;
+mod service;
+mod setup;
 mod store;
-mod tenants;
-mod upkeep;
 
-pub use config::{Config, ConfigError, Secrets, TenantConfig};
+pub use config::{Config, ConfigError};
+pub use directory::public::*;
+pub use edge::public::*;
+pub use identity::public::*;
+pub use operations::public::*;
 pub use server::{Api, StartError};
-pub use tenants::new_publisher_key;
+pub use setup::{Secrets, Setup};
 
 /// A property-test runner that tries the same cases on every run.
 #[cfg(test)]

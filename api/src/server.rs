@@ -1,6 +1,6 @@
 //! The listeners, and the life of the tasks behind them.
 
-use std::{io, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use axum::{Router, serve::ListenerExt};
 use tokio::{
@@ -10,8 +10,8 @@ use tokio::{
 };
 
 use crate::{
-    Config, ConfigError, Secrets, TenantConfig, app::App, connection::Connections, link, routes,
-    tenants::Tenants, upkeep,
+    ConfigError, Setup, app::App, directory, edge::connection::Connections, identity, link, operations,
+    routes, setup::Settings,
 };
 
 /// How long requests in flight get to finish. One that is still being sent does not hold up the stop.
@@ -20,8 +20,8 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
 const BACKLOG: u32 = 4096;
 
 /// A running API. Dropping it stops it.
-#[derive(Debug)]
 pub struct Api {
+    app: Arc<App>,
     public_address: SocketAddr,
     operator_address: SocketAddr,
     running: watch::Sender<()>,
@@ -36,6 +36,14 @@ pub enum StartError {
     /// A setting cannot be used.
     #[error(transparent)]
     Config(#[from] ConfigError),
+    /// A file in the state folder cannot be used.
+    #[error("state_dir: {}: {problem}", path.display())]
+    State {
+        /// The file.
+        path: std::path::PathBuf,
+        /// The cause and the remedy.
+        problem: String,
+    },
     /// A listener's address is taken, privileged or not this machine's.
     #[error(
         "{key}: cannot listen on {address}: {cause}; choose another address, or stop what holds this one"
@@ -53,26 +61,29 @@ pub enum StartError {
 impl Api {
     /// Binds both listeners and starts serving. The mediator at `control_socket` may come up later; until
     /// it does, `/readyz` answers 503.
-    pub async fn start(
-        config: Config,
-        tenants: Vec<TenantConfig>,
-        secrets: Secrets,
-        control_socket: PathBuf,
-    ) -> Result<Self, StartError> {
-        config.validate()?;
-        let tenants = Tenants::new(&tenants)?;
+    pub async fn start(setup: Setup) -> Result<Self, StartError> {
+        let (running, watcher) = watch::channel(());
+        let app = Arc::new(App::new(&setup, watcher)?);
+        let Setup { config, control_socket, .. } = setup;
         let (public, public_address) = bind("api.listen", config.listen)?;
         let (operator, operator_address) = bind("api.operator_listen", config.operator_listen)?;
-        let (running, watcher) = watch::channel(());
-        let app = Arc::new(App::new(config, tenants, secrets, watcher));
 
         let mut listeners = JoinSet::new();
         listeners.spawn(serve(public, routes::public(), app.clone()));
         listeners.spawn(serve(operator, routes::operator(), app.clone()));
         let mut background = JoinSet::new();
         background.spawn(link::maintain(app.clone(), control_socket));
-        background.spawn(upkeep::run(app));
-        Ok(Self { public_address, operator_address, running, listeners, background })
+        background.spawn(directory::run(app.clone()));
+        background.spawn(identity::run(app.clone()));
+        background.spawn(operations::run(app.clone()));
+        Ok(Self { app, public_address, operator_address, running, listeners, background })
+    }
+
+    /// Puts `setup` in force, or changes nothing. Returns the changed settings that only a restart applies.
+    pub fn reload(&self, setup: &Setup) -> Result<Vec<&'static str>, ConfigError> {
+        self.app.settings.store(Arc::new(Settings::new(setup)?));
+        self.running.send_replace(());
+        Ok(Vec::new())
     }
 
     /// Where backends, hosts and players connect.

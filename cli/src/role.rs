@@ -65,7 +65,18 @@ async fn start_api(args: &ApiArgs) -> Result<Api> {
     config.validate_api()?;
     let secrets = config.api_secrets()?;
     let socket = within_reach(config.control_socket()?)?;
-    Ok(Api::start(config.api, config.tenants, secrets, socket).await?)
+    let base_dir = config.control_socket()?.with_file_name("");
+    let (state_dir, operators) = (base_dir.clone(), Vec::new());
+    Ok(Api::start(muster_api::Setup {
+        config: config.api,
+        tenants: config.tenants,
+        operators,
+        secrets,
+        control_socket: socket,
+        state_dir,
+        base_dir,
+    })
+    .await?)
 }
 
 pub(crate) async fn mediator(args: MediatorArgs, output: Output) -> Result<()> {

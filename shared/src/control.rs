@@ -10,8 +10,8 @@ use std::{net::SocketAddr, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AttemptId, Capability, CapabilityId, Epoch, Outcome, RelayPolicy, SessionId, Shard, Subject, TenantId,
-    Timestamp, ticket::Ticket,
+    AttemptId, Capability, CapabilityId, Epoch, Mapping, Network, Outcome, RelayPolicy, SessionId, Shard,
+    Subject, TenantId, Timestamp, ticket::Ticket,
 };
 
 /// The version that this release speaks.
@@ -62,6 +62,15 @@ pub enum Command {
     },
     /// Answered by `Stats`.
     QueryStats,
+    /// End the attempts and routes that match, and refuse their grants from now on.
+    Cut(Cutoff),
+    /// A tenant's terms from now on, for running routes too.
+    SetTerms {
+        /// The tenant.
+        tenant: TenantId,
+        /// Its own policy and quotas.
+        terms: RelayTerms,
+    },
 }
 
 impl Command {
@@ -73,7 +82,7 @@ impl Command {
             Self::OpenAttempt(AttemptGrant { attempt, .. }) | Self::EndAttempt { attempt, .. } => {
                 Some(attempt.shard())
             }
-            Self::QueryStats => None,
+            Self::QueryStats | Self::Cut(_) | Self::SetTerms { .. } => None,
         }
     }
 }
@@ -129,6 +138,34 @@ pub struct RelayTerms {
     pub tenant_bytes_per_s: u64,
 }
 
+/// Which pairs of peers lose the service.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cutoff {
+    /// Their tenant.
+    pub tenant: TenantId,
+    /// Their session, or any.
+    pub session: Option<SessionId>,
+    /// Their client, or any.
+    pub subject: Option<Subject>,
+    /// Attempts that the mediator opened later than this are spared.
+    pub at: Timestamp,
+    /// What the peers are told.
+    pub outcome: Outcome,
+}
+
+/// What the mediator saw of one peer of an attempt.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Arrival {
+    /// When its first authentic datagram came, if one did.
+    pub heard_at: Option<Timestamp>,
+    /// When it answered the challenge, and so showed that it receives.
+    pub proven_at: Option<Timestamp>,
+    /// Where it was heard from.
+    pub network: Option<Network>,
+    /// What it said of its NAT.
+    pub mapping: Mapping,
+}
+
 /// From the mediator to the API.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Event {
@@ -163,6 +200,15 @@ pub enum Event {
     },
     /// The mediator's metrics.
     Stats(Vec<Sample>),
+    /// Sent once for an attempt: before `Introduced` or `AttemptExpired`, or when it is ended before either.
+    Arrivals {
+        /// The attempt.
+        attempt: AttemptId,
+        /// Its host.
+        host: Arrival,
+        /// Its client.
+        client: Arrival,
+    },
 }
 
 /// One value of a metric. A name that ends in `_total` is a counter, and any other a gauge.

@@ -27,8 +27,36 @@ impl fmt::Debug for Secret {
     }
 }
 
+/// The keys of one purpose. The first signs or seals; all are accepted, so that rotation has an overlap.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KeyRing(Vec<Secret>);
+
+impl KeyRing {
+    /// A ring that uses `current` and also accepts `others`.
+    pub fn new(current: Secret, others: impl IntoIterator<Item = Secret>) -> Self {
+        Self([current].into_iter().chain(others).collect())
+    }
+
+    /// The key for what is made now.
+    pub fn current(&self) -> &Secret {
+        &self.0[0]
+    }
+
+    /// Every accepted key, the current one first.
+    pub fn all(&self) -> &[Secret] {
+        &self.0
+    }
+}
+
+impl From<Secret> for KeyRing {
+    fn from(key: Secret) -> Self {
+        Self::new(key, [])
+    }
+}
+
 /// An opaque bearer credential: a publisher key, a player token, a lease or a join grant.
 #[derive(Clone, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(transparent)]
 pub struct Token(String);
 
@@ -58,6 +86,7 @@ impl fmt::Debug for Token {
 
 /// The right to be heard by a mediator. Datagrams carry the id and are sealed with the secret.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Capability {
     /// Travels in the clear.
     pub id: CapabilityId,

@@ -12,6 +12,7 @@ pub mod http;
 mod id;
 mod key;
 pub mod limits;
+mod network;
 mod replay;
 pub mod ticket;
 mod time;
@@ -20,8 +21,9 @@ pub mod wire;
 
 pub use blob::Blob;
 pub use id::{AttemptId, CapabilityId, Epoch, KeyId, SessionId, Shard, Subject, TenantId};
-pub use key::{Capability, KeyHash, PeerKey, Secret, Token};
+pub use key::{Capability, KeyHash, KeyRing, PeerKey, Secret, Token};
 pub use macros::InvalidText;
+pub use network::Network;
 pub use replay::ReplayWindow;
 pub use time::Timestamp;
 pub use vocabulary::{Mapping, Outcome, Path, RelayPolicy, Role};

@@ -25,6 +25,11 @@ where
     String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
 }
 
+#[cfg(feature = "openapi")]
+pub(crate) fn text_schema() -> utoipa::openapi::ObjectBuilder {
+    utoipa::openapi::ObjectBuilder::new().schema_type(utoipa::openapi::Type::String)
+}
+
 /// A fixed run of bytes, written as hexadecimal. `Debug` and `Display` are left to the type.
 macro_rules! byte_string {
     ($(#[$meta:meta])* $name:ident, $len:literal) => {
@@ -49,6 +54,16 @@ macro_rules! byte_string {
                 Self(bytes)
             }
         }
+
+        #[cfg(feature = "openapi")]
+        impl utoipa::PartialSchema for $name {
+            fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
+                $crate::macros::text_schema().pattern(Some(format!("^[0-9a-fA-F]{{{}}}$", $len * 2))).into()
+            }
+        }
+
+        #[cfg(feature = "openapi")]
+        impl utoipa::ToSchema for $name {}
 
         impl std::str::FromStr for $name {
             type Err = $crate::InvalidText;
@@ -135,6 +150,16 @@ macro_rules! words {
                 }
             }
         }
+
+        #[cfg(feature = "openapi")]
+        impl utoipa::PartialSchema for $name {
+            fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
+                $crate::macros::text_schema().enum_values(Some([$($word),*])).into()
+            }
+        }
+
+        #[cfg(feature = "openapi")]
+        impl utoipa::ToSchema for $name {}
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -38,8 +38,16 @@ words! {
         Unavailable = 15 "unavailable",
         /// One of the service's tables is full.
         Overloaded = 16 "overloaded",
-        /// One side left on purpose.
+        /// One side left on purpose, or the match is closed.
         Closed = 17 "closed",
+        /// The host has banned this player from the match.
+        Banned = 18 "banned",
+        /// The studio or an operator has revoked this player.
+        Revoked = 19 "revoked",
+        /// The match has moved to another host.
+        Replaced = 20 "replaced",
+        /// The request's condition or idempotency key does not fit what has happened since.
+        Conflict = 21 "conflict",
         /// An outcome from a later release.
         Unknown = 255 "unknown",
     }

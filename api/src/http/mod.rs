@@ -1,7 +1,7 @@
 //! The edge of every route: who is calling, what they sent, and how they are answered.
 
 mod body;
-mod caller;
+
 mod refusal;
 mod target;
 
@@ -14,7 +14,6 @@ use serde::Serialize;
 
 pub(crate) use self::{
     body::read_json,
-    caller::{Caller, bearer},
     refusal::Refusal,
     target::{Id, Params},
 };

@@ -8,8 +8,6 @@ use axum::{
 };
 use muster_shared::{Outcome, http::Problem};
 
-use crate::{listing::ListingError, store::StoreError};
-
 #[derive(Debug)]
 pub(crate) struct Refusal {
     status: StatusCode,
@@ -23,9 +21,14 @@ impl Refusal {
         let status = match code {
             Outcome::InvalidRequest => StatusCode::BAD_REQUEST,
             Outcome::Unauthorized => StatusCode::UNAUTHORIZED,
-            Outcome::Forbidden => StatusCode::FORBIDDEN,
+            Outcome::Forbidden | Outcome::Banned | Outcome::Revoked => StatusCode::FORBIDDEN,
             Outcome::NotFound => StatusCode::NOT_FOUND,
-            Outcome::Incompatible | Outcome::Full | Outcome::HostUnreachable => StatusCode::CONFLICT,
+            Outcome::Incompatible
+            | Outcome::Full
+            | Outcome::HostUnreachable
+            | Outcome::Closed
+            | Outcome::Replaced
+            | Outcome::Conflict => StatusCode::CONFLICT,
             Outcome::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Outcome::RateLimited => StatusCode::TOO_MANY_REQUESTS,
             _ => StatusCode::SERVICE_UNAVAILABLE,
@@ -51,38 +54,20 @@ impl Refusal {
         Self::new(Outcome::Unavailable, "the API cannot reach its mediator; try again shortly")
     }
 
-    /// To a host, a session that has gone is a lease that no longer works.
-    pub(crate) fn for_host(error: StoreError) -> Self {
-        if error == StoreError::NoSession { Self::bad_credential() } else { error.into() }
+    pub(crate) fn retry_after(self, retry_after: Duration) -> Self {
+        Self { retry_after, ..self }
     }
 
     pub(crate) fn with_status(self, status: StatusCode) -> Self {
         Self { status, ..self }
     }
 
+    pub(crate) fn detail(&self) -> &str {
+        &self.detail
+    }
+
     pub(crate) fn code(&self) -> Outcome {
         self.code
-    }
-}
-
-impl From<StoreError> for Refusal {
-    fn from(error: StoreError) -> Self {
-        let refusal = |code| Self::new(code, error.to_string());
-        match error {
-            StoreError::NoSession | StoreError::NoAttempt | StoreError::NoCode => refusal(Outcome::NotFound),
-            StoreError::Listing(_) | StoreError::EventAhead(_) => refusal(Outcome::InvalidRequest),
-            StoreError::Incompatible(_) => refusal(Outcome::Incompatible),
-            StoreError::HostAbsent => refusal(Outcome::HostUnreachable),
-            StoreError::NoSeat(_) => refusal(Outcome::Full),
-            StoreError::Limited { retry_after, .. } => Self { retry_after, ..refusal(Outcome::RateLimited) },
-            StoreError::CodeTaken | StoreError::Full(_) => refusal(Outcome::Overloaded),
-        }
-    }
-}
-
-impl From<ListingError> for Refusal {
-    fn from(error: ListingError) -> Self {
-        Self::invalid(error.to_string())
     }
 }
 

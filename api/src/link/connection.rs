@@ -105,7 +105,7 @@ async fn connect(socket: &Path) -> Result<(UnixStream, Vec<u8>, Welcome), LinkEr
 async fn write_commands(app: &App, mut writer: impl AsyncWrite + Unpin) -> Result<Infallible, LinkError> {
     let mut resync = Vec::new();
     for session in app.store.sessions(now()).await? {
-        control::encode(&session.presence_grant(app.config.presence()), &mut resync);
+        control::encode(&session.presence_grant(app.settings().config.presence()), &mut resync);
     }
     write_batch(&mut writer, &resync).await?;
     drop(resync);
@@ -163,6 +163,7 @@ async fn dispatch(app: &App, event: Event) {
     let stored = match event {
         Event::AttemptOpened(attempt) => return app.link.answer_opening(attempt, Ok(())),
         Event::AttemptRefused { attempt, outcome } => return app.link.answer_opening(attempt, Err(outcome)),
+        Event::Arrivals { .. } => return,
         Event::Stats(samples) => return app.link.answer_scrapes(&samples),
         Event::PresenceSeen { tenant, session, fresh_until } => {
             app.store.presence_seen(SessionKey { tenant, id: session }, fresh_until, now()).await

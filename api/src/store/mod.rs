@@ -14,7 +14,7 @@ use muster_shared::{
 };
 
 pub(crate) use self::{memory::MemoryStore, records::*};
-use crate::{code::Code, filter::Condition, listing::ListingError};
+use crate::{directory::code::Code, directory::filter::Condition, directory::listing::ListingError};
 
 /// How long after its expiry an attempt's status can still be read.
 pub(crate) const STATUS_KEPT: Duration = Duration::from_secs(300);

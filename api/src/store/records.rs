@@ -14,7 +14,7 @@ use muster_shared::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::code::Code;
+use crate::directory::code::Code;
 
 /// Sessions are only ever named together with their tenant, so no look-up can cross tenants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

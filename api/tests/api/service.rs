@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use muster_api::{Api, Config, Secrets, TenantConfig, new_publisher_key};
+use muster_api::{Api, Config, PublisherKey, Secrets, Setup, TenantConfig, new_publisher_key};
 use muster_shared::{
     PeerKey, Secret, Timestamp, Token,
     control::{AttemptGrant, Command, Event},
@@ -21,6 +21,8 @@ pub(crate) const OPERATOR_KEY: &str = "the-operator-key";
 
 pub(crate) struct Service {
     pub(crate) api: Api,
+    /// As started; edit a copy to reload.
+    pub(crate) setup: Setup,
     pub(crate) http: Http,
     pub(crate) mediator: FakeMediator,
     pub(crate) control: UnixListener,
@@ -37,40 +39,55 @@ impl Service {
     }
 
     pub(crate) async fn with(adjust: impl FnOnce(&mut Config)) -> Self {
-        Self::launch(adjust, |_| ()).await
+        Self::launch(|setup| adjust(&mut setup.config)).await
     }
 
     /// Adjusts `demo/dev`.
     pub(crate) async fn with_tenant(adjust: impl FnOnce(&mut TenantConfig)) -> Self {
-        Self::launch(|_| (), adjust).await
+        Self::launch(|setup| adjust(&mut setup.tenants[0])).await
     }
 
-    async fn launch(adjust: impl FnOnce(&mut Config), adjust_tenant: impl FnOnce(&mut TenantConfig)) -> Self {
+    pub(crate) async fn launch(adjust: impl FnOnce(&mut Setup)) -> Self {
         let any_port = "127.0.0.1:0".parse().unwrap();
-        let mut config =
+        let config =
             Config { listen: any_port, operator_listen: any_port, lease_seconds: 600, ..Config::default() };
 
-        adjust(&mut config);
         let ((key, hash), (other_key, other_hash)) = (new_publisher_key(), new_publisher_key());
         let tenant = |name: &str, guests: bool, hash| TenantConfig {
             name: name.into(),
             guests,
             players_host: !guests,
-            publisher_keys: vec![hash],
+            publisher_keys: vec![PublisherKey { name: "backend".into(), sha256: hash, scopes: None }],
             ..TenantConfig::default()
         };
-        let mut tenants = vec![tenant("demo/dev", true, hash), tenant("other/dev", false, other_hash)];
-        adjust_tenant(&mut tenants[0]);
+        let tenants = vec![tenant("demo/dev", true, hash), tenant("other/dev", false, other_hash)];
+
         let [ticket_seed, token_key, subject_key] = [3, 4, 5].map(|byte| Secret::from_bytes([byte; 32]));
-        let secrets = Secrets { ticket_seed, token_key, subject_key, operator_key: Token::new(OPERATOR_KEY) };
+        let secrets = Secrets {
+            ticket_seeds: ticket_seed.into(),
+            token_keys: token_key.into(),
+            named: Default::default(),
+            subject_key,
+            operator_key: Token::new(OPERATOR_KEY),
+        };
         let folder = tempfile::tempdir().unwrap();
         let socket = folder.path().join("control.sock");
-        let api = Api::start(config, tenants, secrets, socket.clone()).await.unwrap();
+        let mut setup = Setup {
+            config,
+            tenants,
+            operators: Vec::new(),
+            secrets,
+            control_socket: socket.clone(),
+            state_dir: folder.path().into(),
+            base_dir: folder.path().into(),
+        };
+        adjust(&mut setup);
+        let api = Api::start(setup.clone()).await.unwrap();
         let control = UnixListener::bind(socket).unwrap();
         let mediator = FakeMediator::accept(&control).await;
         let http = Http::new(api.public_address(), [127, 0, 0, 1]);
         http.await_readiness(200).await;
-        Self { api, http, mediator, control, key, other_key, _folder: folder }
+        Self { api, setup, http, mediator, control, key, other_key, _folder: folder }
     }
 
     pub(crate) async fn guest(&self) -> Token {

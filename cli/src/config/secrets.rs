@@ -37,8 +37,9 @@ impl Default for Table {
 
 pub(super) fn of_api(dir: &Path) -> Result<muster_api::Secrets> {
     Ok(muster_api::Secrets {
-        ticket_seed: bytes(&dir.join(TICKET_SEED))?,
-        token_key: bytes(&dir.join(TOKEN_KEY))?,
+        ticket_seeds: bytes(&dir.join(TICKET_SEED))?.into(),
+        token_keys: bytes(&dir.join(TOKEN_KEY))?.into(),
+        named: Default::default(),
         subject_key: bytes(&dir.join(SUBJECT_KEY))?,
         operator_key: operator_key(dir)?,
     })

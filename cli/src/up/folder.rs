@@ -78,8 +78,9 @@ impl Folder {
         let config = Config::load(&self.config_file())?;
         let key = secrets::read(&config.secrets_dir().join(PUBLISHER_KEY)).ok();
         let hash = key.as_ref().map(hash).unwrap_or_default();
-        let lists_key =
-            |hashes: &[String]| hashes.iter().any(|listed| listed.trim().eq_ignore_ascii_case(&hash));
+        let lists_key = |keys: &[muster_api::PublisherKey]| {
+            keys.iter().any(|listed| listed.sha256.trim().eq_ignore_ascii_case(&hash))
+        };
         let owner = config.tenants.iter().find(|tenant| lists_key(&tenant.publisher_keys));
         let tenant = owner.or(config.tenants.first()).context("there is no tenant")?;
         Ok((tenant.name.trim().to_owned(), owner.and(key)))

@@ -50,7 +50,7 @@ impl Tables {
             Command::EndAttempt { attempt, outcome } => {
                 self.introductions.end(attempt, outcome, meetings, cx)
             }
-            Command::QueryStats => {}
+            Command::QueryStats | Command::Cut(_) | Command::SetTerms { .. } => {}
         }
     }
 

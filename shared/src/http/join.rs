@@ -15,6 +15,7 @@ const GRANT_ROOM: usize = 1024;
 
 /// `POST /v1/joins`, with either `session` or `code`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct JoinRequest {
     /// The session to join.
@@ -35,6 +36,7 @@ pub struct JoinRequest {
 
 /// The answer to a [`JoinRequest`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct JoinResponse {
     /// The attempt.
     pub attempt: AttemptId,
@@ -48,6 +50,7 @@ pub struct JoinResponse {
 
 /// What one peer needs to meet the other. It holds no address but the mediator's.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Meeting {
     /// The attempt.
     pub attempt: AttemptId,
@@ -73,6 +76,7 @@ pub struct Meeting {
 
 /// The ways through a NAT that send many probes, and that a tenant therefore chooses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default)]
 pub struct Traversal {
     /// Probe the ports that a sequential NAT will hand out next.
@@ -83,6 +87,7 @@ pub struct Traversal {
 
 /// The client's half of an attempt.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct JoinGrant {
     /// How to meet the host.
     pub meeting: Meeting,
@@ -113,6 +118,7 @@ impl JoinGrant {
 
 /// The host's half of an attempt.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Offer {
     /// Who is asking.
     pub subject: Subject,
@@ -125,6 +131,7 @@ pub struct Offer {
 
 /// `POST /v1/joins/{id}/outcome`. From the host, a failure before the introduction declines the attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct OutcomeReport {
     /// How the attempt ended for this peer.
@@ -139,6 +146,7 @@ pub struct OutcomeReport {
 
 /// `GET /v1/joins/{id}`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct JoinStatus {
     /// The attempt.
     pub attempt: AttemptId,

@@ -12,6 +12,7 @@ pub type Attributes = BTreeMap<String, serde_json::Value>;
 
 /// What browsers see of a match. It holds no address and no credential.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Listing {
     /// The session.
@@ -25,6 +26,7 @@ pub struct Listing {
     /// How many the host last said there are.
     pub players: u16,
     /// Chosen by the host.
+    #[cfg_attr(feature = "openapi", schema(value_type = Object))]
     pub attributes: Attributes,
 }
 
@@ -44,6 +46,7 @@ impl Listing {
 
 /// `GET /v1/sessions`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Page {
     /// The visible listings.
@@ -54,6 +57,7 @@ pub struct Page {
 
 /// `POST /v1/sessions`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Register {
     /// The listing's name.
@@ -68,6 +72,7 @@ pub struct Register {
     pub capacity: Option<u16>,
     /// The listing's attributes.
     #[serde(default)]
+    #[cfg_attr(feature = "openapi", schema(value_type = Object))]
     pub attributes: Attributes,
     /// The tenant's policy if absent. Only a tenant with `fallback` leaves the choice to the host.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -76,6 +81,7 @@ pub struct Register {
 
 /// `PATCH /v1/sessions/{id}`. What is absent stays as it is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Update {
@@ -90,11 +96,13 @@ pub struct Update {
     pub players: Option<u16>,
     /// Replaces all the attributes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Object>))]
     pub attributes: Option<Attributes>,
 }
 
 /// The answer to [`Register`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Registration {
     /// The session.
     pub id: SessionId,
@@ -117,6 +125,7 @@ pub struct Registration {
 
 /// `POST /v1/sessions/{id}/renew`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Renewal {
     /// The service's time.
     pub now_ms: Timestamp,
@@ -130,16 +139,20 @@ pub struct Renewal {
 
 /// Where a mediator listens.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Mediator {
     /// At most one address per family.
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>))]
     pub addresses: Vec<SocketAddr>,
     /// Further ports and addresses, which only tell a peer how it is seen from there.
     #[serde(default)]
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>))]
     pub observers: Vec<SocketAddr>,
 }
 
 /// What `GET /v1/sessions/{id}/events` delivers: each as a server-sent event's data, or in [`HostEvents`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum HostEvent {
@@ -154,6 +167,7 @@ pub enum HostEvent {
 
 /// The answer to a long poll.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct HostEvents {
     /// Oldest first; empty if the wait ran out.
     pub events: Vec<HostEvent>,

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IteratorRandom};
 use serde_json::json;
 
 use super::*;
-use crate::{filter::Condition, store::Host};
+use crate::{directory::filter::Condition, store::Host};
 
 /// Each attribute's name, and how many values it takes.
 const ATTRIBUTES: [(&str, u32); 4] = [("half", 2), ("third", 3), ("some", 12), ("rare", 300)];

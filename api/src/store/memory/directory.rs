@@ -10,8 +10,8 @@ use muster_shared::{
 
 use super::{Result, mailbox::Mailbox, shelf::Shelf};
 use crate::{
-    code::Code,
-    listing,
+    directory::code::Code,
+    directory::listing,
     store::{Browse, Session, SessionKey, StoreError},
 };
 

@@ -22,7 +22,7 @@ use parking_lot::Mutex;
 
 use self::{attempts::Attempts, directory::Directory, guesses::Guesses};
 use super::{Browse, Guesser, NewAttempt, Observation, Session, SessionKey, Settled, Store, StoreError};
-use crate::{Config, code::Code};
+use crate::{Config, directory::code::Code};
 
 type Result<T> = std::result::Result<T, StoreError>;
 

@@ -13,7 +13,7 @@ use muster_shared::{SessionId, http::Listing};
 
 use super::slots::{DenseSlots, SparseSlots};
 use crate::{
-    filter::{Condition, Term, terms},
+    directory::filter::{Condition, Term, terms},
     store::Browse,
 };
 

@@ -1,8 +1,8 @@
 //! Asking to join: the API signs a ticket, opens the attempt at the mediator, and tells both peers.
 
-use std::{net::SocketAddr, sync::atomic::Ordering::Relaxed};
+use std::{net::IpAddr, sync::atomic::Ordering::Relaxed};
 
-use axum::{body::Body, extract::ConnectInfo, http::StatusCode};
+use axum::{body::Body, http::StatusCode};
 use muster_shared::{
     AttemptId, Capability, Outcome, PeerKey, Secret, TenantId, Timestamp,
     control::{AttemptGrant, RelayTerms, Welcome},
@@ -10,33 +10,29 @@ use muster_shared::{
     ticket::Claims,
 };
 
-use super::{State, tokens::vouched_player};
+use crate::{Scope, app::State, edge::Source, identity::vouched_player};
 use crate::{
     app::{App, now},
-    code::Code,
-    credential::{Player, ReportClaims},
-    http::{Caller, Refusal, Reply, json, read_json},
+    directory::code::Code,
+    http::{Refusal, Reply, json, read_json},
+    identity::Caller,
+    identity::Tenant,
+    identity::credential::{Player, ReportClaims},
     link,
     store::{Guesser, Host, NewAttempt, STATUS_KEPT, Session, SessionKey, Store, StoreError},
-    tenants::Tenant,
 };
 
-pub(super) async fn request(
-    app: State,
-    source: ConnectInfo<SocketAddr>,
-    caller: Caller,
-    body: Body,
-) -> Reply {
-    let joined = join(&app, &caller, source.0, body).await;
+pub(super) async fn request(app: State, Source(source): Source, caller: Caller, body: Body) -> Reply {
+    let joined = join(&app, &caller, source, body).await;
     match &joined {
-        Ok(_) => drop(app.metrics.joins_granted.fetch_add(1, Relaxed)),
-        Err(refusal) => app.metrics.joins_refused.count(refusal.code()),
+        Ok(_) => drop(app.operations.metrics.joins_granted.fetch_add(1, Relaxed)),
+        Err(refusal) => app.operations.metrics.joins_refused.count(refusal.code()),
     }
     Ok(json(StatusCode::CREATED, &joined?))
 }
 
-async fn join(app: &App, caller: &Caller, source: SocketAddr, body: Body) -> Result<JoinResponse, Refusal> {
-    let tenant = caller.visitor()?;
+async fn join(app: &App, caller: &Caller, source: IpAddr, body: Body) -> Result<JoinResponse, Refusal> {
+    let tenant = caller.visitor(Scope::Join)?;
     let request: JoinRequest = read_json(body).await?;
     let player = match (caller, request.user_id.as_deref()) {
         (Caller::Player(_, player), None) => *player,
@@ -45,7 +41,7 @@ async fn join(app: &App, caller: &Caller, source: SocketAddr, body: Body) -> Res
         }
         (_, user_id) => vouched_player(app, tenant.id, user_id)?,
     };
-    let guessers = [Guesser::Player(player.subject), Guesser::at(source.ip())];
+    let guessers = [Guesser::Player(player.subject), Guesser::at(source)];
     let guessers = match caller {
         // Guest tokens are free, so the player alone would be no limit.
         Caller::Player(..) => &guessers[..],
@@ -80,7 +76,7 @@ async fn find(
 /// An attempt in the making. Its id and both its capabilities are in the session's shard.
 struct Attempt<'a> {
     id: AttemptId,
-    tenant: Tenant,
+    tenant: std::sync::Arc<Tenant>,
     host: &'a Host,
     player: Player,
     client_key: PeerKey,
@@ -92,7 +88,13 @@ struct Attempt<'a> {
 }
 
 impl<'a> Attempt<'a> {
-    fn new(app: &App, tenant: Tenant, host: &'a Host, player: Player, client_key: PeerKey) -> Self {
+    fn new(
+        app: &App,
+        tenant: std::sync::Arc<Tenant>,
+        host: &'a Host,
+        player: Player,
+        client_key: PeerKey,
+    ) -> Self {
         let (shard, rng, issued_at) = (host.presence.id.shard(), &mut rand::rng(), now());
         Self {
             id: AttemptId::random_in(shard, rng),
@@ -104,7 +106,7 @@ impl<'a> Attempt<'a> {
             client_capability: Capability::random_in(shard, rng),
             link_secret: Secret::random(rng),
             issued_at,
-            expires_at: issued_at + app.config.attempt(),
+            expires_at: issued_at + app.settings().config.attempt(),
         }
     }
 
@@ -123,7 +125,7 @@ impl<'a> Attempt<'a> {
         let SessionKey { tenant, id: session } = self.host.session;
         let report = ReportClaims { tenant, attempt: self.id, expires_at: self.expires_at + STATUS_KEPT };
         let meeting = self.meeting(welcome, &self.client_capability, self.host.key);
-        let grant = JoinGrant { meeting, report_token: app.issuer.issue(&report) }.encode();
+        let grant = JoinGrant { meeting, report_token: app.settings().keys.issuer.issue(&report) }.encode();
         Ok(JoinResponse { attempt: self.id, session, grant, expires_at_ms: self.expires_at })
     }
 
@@ -146,7 +148,7 @@ impl<'a> Attempt<'a> {
             subject: claims.subject,
             host: self.host_capability.clone(),
             client: self.client_capability.clone(),
-            ticket: app.signer.sign(&claims),
+            ticket: app.settings().keys.signer.sign(&claims),
             expires_at: self.expires_at,
             relay: RelayTerms { policy: self.host.relay, ..self.tenant.relay },
         }

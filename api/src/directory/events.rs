@@ -15,10 +15,11 @@ use muster_shared::{
     http::{HostEvent, HostEvents},
 };
 
-use super::State;
+use crate::app::State;
 use crate::{
     app::{App, now},
-    http::{Caller, Id, Params, Refusal, Reply, json},
+    http::{Id, Params, Refusal, Reply, json},
+    identity::Caller,
     store::{SessionKey, Store, StoreError},
 };
 
@@ -36,7 +37,7 @@ pub(super) async fn deliver(
     uri: Uri,
     headers: HeaderMap,
 ) -> Reply {
-    let session = caller.host_of(id)?;
+    let session = caller.host_of(id)?.session;
     let params = Params::parse(&uri, &["after", "wait"])?;
     let wait = params.number("wait", 0..=MAX_WAIT_SECONDS)?.unwrap_or(DEFAULT_WAIT_SECONDS);
     // A reconnecting client repeats its first URL, so the header is the newer of the two.

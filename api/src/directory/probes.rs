@@ -1,27 +1,30 @@
 //! Probes: asking the mediator how it sees a socket, with no match.
 
-use std::{net::SocketAddr, time::Duration};
+use std::time::Duration;
 
-use axum::{extract::ConnectInfo, http::StatusCode};
+use axum::http::StatusCode;
 use muster_shared::{
     Capability, SessionId,
     control::{Command, PresenceGrant},
     http::Probe,
 };
 
-use super::State;
+use crate::app::State;
 use crate::{
+    Scope,
     app::now,
-    http::{Caller, Refusal, Reply, json},
+    edge::Source,
+    http::{Refusal, Reply, json},
+    identity::Caller,
     link,
 };
 
-pub(super) async fn grant(app: State, source: ConnectInfo<SocketAddr>, caller: Caller) -> Reply {
-    let tenant = caller.visitor()?.id;
+pub(super) async fn grant(app: State, Source(source): Source, caller: Caller) -> Reply {
+    let tenant = caller.visitor(Scope::Browse)?.id;
     let welcome = app.link.welcome().ok_or_else(Refusal::mediator_down)?;
     let (now, rng) = (now(), &mut rand::rng());
-    let expires_at = app.probes.admit(source.ip(), now)?;
-    let capability = Capability::random_in(app.next_shard(), rng);
+    let expires_at = app.directory.probes.admit(source, now)?;
+    let capability = Capability::random_in(app.directory.next_shard(), rng);
     // A presence that is never fresh, of a session that does not exist, lists nothing and admits nobody.
     app.link.send(&Command::GrantPresence(PresenceGrant {
         capability: capability.clone(),

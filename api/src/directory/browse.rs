@@ -8,12 +8,14 @@ use muster_shared::{
 };
 use serde::Serialize;
 
-use super::State;
+use crate::app::State;
 use crate::{
+    Scope,
     app::now,
-    cursor,
-    filter::Condition,
-    http::{Caller, Id, Params, Refusal, Reply, json},
+    directory::cursor,
+    directory::filter::Condition,
+    http::{Id, Params, Refusal, Reply, json},
+    identity::Caller,
     store::{Browse, SessionKey, Store, StoreError},
 };
 
@@ -27,7 +29,7 @@ struct Page<'a> {
 }
 
 pub(super) async fn page(app: State, caller: Caller, uri: Uri) -> Reply {
-    let tenant = caller.visitor()?.id;
+    let tenant = caller.visitor(Scope::Browse)?.id;
     let params = Params::parse(&uri, &["limit", "cursor", "version", "attr.NAME"])?;
     let limit =
         params.number("limit", 1..=PAGE_LISTINGS as u64)?.map_or(DEFAULT_LIMIT, |limit| limit as usize);
@@ -63,7 +65,8 @@ fn read_cursor(text: &str) -> Result<SessionId, Refusal> {
 
 pub(super) async fn one(app: State, caller: Caller, Id(id): Id<SessionId>) -> Reply {
     let now = now();
-    let session = app.store.session(SessionKey { tenant: caller.visitor()?.id, id }, now).await?;
+    let session =
+        app.store.session(SessionKey { tenant: caller.visitor(Scope::Browse)?.id, id }, now).await?;
     if !session.is_visible(now) {
         return Err(StoreError::NoSession.into());
     }

@@ -11,11 +11,13 @@ use muster_shared::{
     http::{PlayerToken, TokenRequest},
 };
 
-use super::State;
+use crate::app::State;
 use crate::{
     app::{App, now},
-    credential::{Player, PlayerClaims},
-    http::{Caller, Refusal, Reply, bearer, json, read_json},
+    http::{Refusal, Reply, json, read_json},
+    identity::Caller,
+    identity::bearer,
+    identity::credential::{Player, PlayerClaims},
 };
 
 const USER_ID_BYTES: usize = 256;
@@ -23,15 +25,16 @@ const USER_ID_BYTES: usize = 256;
 pub(super) async fn issue(app: State, headers: HeaderMap, body: Body) -> Reply {
     let walk_in = !headers.contains_key(header::AUTHORIZATION);
     let (tenant, player) = if !walk_in {
-        let Caller::Publisher(tenant) = Caller::authenticate(&app, bearer(&headers)?).await? else {
+        let Caller::Publisher(key) = Caller::authenticate(&app, bearer(&headers)?).await? else {
             return Err(Refusal::needs("a publisher key, or no credential for a guest"));
         };
+        let tenant = key.allow(crate::Scope::Tokens)?;
         (tenant.id, for_backend(&app, tenant.id, &read_json(body).await?)?)
     } else {
         (guest_tenant(&app, &read_json(body).await?)?, Player::new_guest())
     };
-    let expires_at = now() + Duration::from_secs(app.config.token_seconds);
-    let token = app.issuer.issue(&PlayerClaims { tenant, player, walk_in, expires_at });
+    let expires_at = now() + Duration::from_secs(app.settings().config.token_seconds);
+    let token = app.settings().keys.issuer.issue(&PlayerClaims { tenant, player, walk_in, expires_at });
     let Player { subject, guest } = player;
     Ok(json(StatusCode::OK, &PlayerToken { token, subject, guest, expires_at_ms: expires_at }))
 }
@@ -44,13 +47,13 @@ fn for_backend(app: &App, tenant: TenantId, request: &TokenRequest) -> Result<Pl
 }
 
 /// The player that a backend names, or a fresh guest if it names none.
-pub(super) fn vouched_player(app: &App, tenant: TenantId, user_id: Option<&str>) -> Result<Player, Refusal> {
+pub(crate) fn vouched_player(app: &App, tenant: TenantId, user_id: Option<&str>) -> Result<Player, Refusal> {
     match user_id {
         None => Ok(Player::new_guest()),
         Some(id) if id.trim().is_empty() || id.len() > USER_ID_BYTES => {
             Err(Refusal::invalid(format!("`user_id` must be 1 to {USER_ID_BYTES} bytes, and not blank")))
         }
-        Some(id) => Ok(app.issuer.player(tenant, id)),
+        Some(id) => Ok(app.settings().keys.issuer.player(tenant, id)),
     }
 }
 
@@ -64,7 +67,7 @@ fn guest_tenant(app: &App, request: &TokenRequest) -> Result<TenantId, Refusal> 
             "send a publisher key, or for a guest the body {\"tenant\":\"GAME/ENVIRONMENT\"}",
         )),
         TokenRequest { tenant: Some(name), .. } => {
-            let tenant = app.tenants.get(TenantId::of(name)).filter(|tenant| tenant.guests);
+            let tenant = app.settings().tenants.get(TenantId::of(name)).filter(|tenant| tenant.config.guests);
             tenant.map(|tenant| tenant.id).ok_or_else(|| {
                 unauthorized(
                     "the tenant is unknown or admits no guests; check its name, or use a player token",

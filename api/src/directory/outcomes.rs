@@ -7,10 +7,11 @@ use muster_shared::{
     http::{JoinStatus, OutcomeReport},
 };
 
-use super::State;
+use crate::app::State;
 use crate::{
     app::{App, now},
-    http::{Caller, Id, Refusal, Reply, json, read_json},
+    http::{Id, Refusal, Reply, json, read_json},
+    identity::Caller,
     store::{Store, StoreError},
 };
 
@@ -29,7 +30,7 @@ pub(super) async fn report(app: State, caller: Caller, Id(id): Id<AttemptId>, bo
     let outcome = known(report.outcome)?;
     if let Some(settled) = app.store.report(id, role, report).await? {
         if !settled.late {
-            app.metrics.joins_ended.count(outcome);
+            app.operations.metrics.joins_ended.count(outcome);
         }
         if outcome != Outcome::Connected && (role == Role::Host || !settled.introduced) {
             app.link.send(&Command::EndAttempt { attempt: id, outcome });
@@ -51,8 +52,8 @@ fn known(outcome: Outcome) -> Result<Outcome, Refusal> {
 /// An attempt that is not the caller's own does not exist for them.
 async fn own_attempt(app: &App, caller: &Caller, id: AttemptId) -> Result<JoinStatus, Refusal> {
     let (tenant, session) = match caller {
-        Caller::Publisher(tenant) => (tenant.id, None),
-        Caller::Host(session) => (session.tenant, Some(session.id)),
+        Caller::Publisher(key) => (key.allow(crate::Scope::Join)?.id, None),
+        Caller::Host(lease) => (lease.session.tenant, Some(lease.session.id)),
         Caller::Client(claims) if claims.attempt == id => (claims.tenant, None),
         Caller::Client(_) => return Err(StoreError::NoAttempt.into()),
         Caller::Player(..) => return Err(Refusal::needs("the report token, the lease or a publisher key")),

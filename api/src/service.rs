@@ -1,9 +1,9 @@
-//! What anyone may ask: whether the service is alive and ready, and which keys sign its tickets.
+//! What anyone may ask: whether the service is alive and ready.
 
 use axum::{http::StatusCode, response::Response};
-use muster_shared::http::{KeySet, Readiness};
+use muster_shared::http::Readiness;
 
-use super::State;
+use crate::app::State;
 use crate::http::{Refusal, Reply, json, respond};
 
 pub(super) async fn health() -> Response {
@@ -14,8 +14,4 @@ pub(super) async fn readiness(app: State) -> Reply {
     let welcome = app.link.welcome().ok_or_else(Refusal::mediator_down)?;
     let (udp, observers) = (welcome.addresses.clone(), welcome.observers.clone());
     Ok(json(StatusCode::OK, &Readiness { udp, observers, backend: welcome.backend.clone() }))
-}
-
-pub(super) async fn keys(app: State) -> Response {
-    json(StatusCode::OK, &KeySet { keys: app.keys.clone() })
 }

@@ -23,7 +23,11 @@ fn a_bad_setting_names_its_key_and_remedy() {
     let (key, hash) = new_publisher_key();
     let tenant = |name: &str, key: &str| TenantConfig {
         name: name.into(),
-        publisher_keys: vec![key.into()],
+        publisher_keys: vec![muster_api::PublisherKey {
+            name: "backend".into(),
+            sha256: key.into(),
+            scopes: None,
+        }],
         ..TenantConfig::default()
     };
     assert_eq!(tenant("demo", &hash).validate().unwrap_err().key, "tenant.name");

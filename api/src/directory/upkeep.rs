@@ -18,7 +18,7 @@ pub(crate) async fn run(app: Arc<App>) {
         app.link.give_up_overdue(Instant::now());
         match app.store.expire(now()).await {
             Ok(unreported) => {
-                unreported.into_iter().for_each(|outcome| app.metrics.joins_ended.count(outcome))
+                unreported.into_iter().for_each(|outcome| app.operations.metrics.joins_ended.count(outcome))
             }
             Err(error) => tracing::warn!(%error, "cannot expire sessions and attempts"),
         }

@@ -9,15 +9,16 @@ use muster_shared::{
     http::{Register, Registration, Renewal},
 };
 
-use super::State;
+use crate::app::State;
 use crate::{
     app::{App, now},
-    code::Code,
-    credential::LeaseClaims,
-    http::{Caller, Id, Refusal, Reply, json, read_json},
-    listing,
+    directory::code::Code,
+    directory::listing,
+    http::{Id, Refusal, Reply, json, read_json},
+    identity::Caller,
+    identity::Tenant,
+    identity::credential::LeaseClaims,
     store::{Host, Session, SessionKey, Store, StoreError},
-    tenants::Tenant,
 };
 
 /// Even with a million sessions in a tenant, one code in 850,000 is taken.
@@ -33,20 +34,20 @@ pub(super) async fn register(app: State, caller: Caller, body: Body) -> Reply {
     let registration = Registration {
         id: host.session.id,
         code: host.code.to_string(),
-        lease: app.issuer.issue(&LeaseClaims { session: host.session, epoch: host.epoch }),
+        lease: app.settings().keys.issuer.issue(&LeaseClaims { session: host.session, epoch: host.epoch }),
         tenant_id: tenant.id,
         epoch: host.epoch,
         presence: host.presence.clone(),
-        presence_interval_ms: app.config.presence_seconds * 1000 / REPORTS_PER_PRESENCE,
+        presence_interval_ms: app.settings().config.presence_seconds * 1000 / REPORTS_PER_PRESENCE,
         renewal: grant_presence(&app, &session),
     };
     Ok(json(StatusCode::CREATED, &registration))
 }
 
-fn hosting_tenant(caller: &Caller) -> Result<Tenant, Refusal> {
+fn hosting_tenant(caller: &Caller) -> Result<Arc<Tenant>, Refusal> {
     match caller {
-        Caller::Publisher(tenant) => Ok(*tenant),
-        Caller::Player(tenant, _) if tenant.players_host => Ok(*tenant),
+        Caller::Publisher(key) => key.allow(crate::Scope::Host),
+        Caller::Player(tenant, _) if tenant.config.players_host => Ok(tenant.clone()),
         Caller::Player(..) => Err(Refusal::needs("a publisher key, or set the tenant's `players_host`")),
         _ => Err(Refusal::needs("a publisher key or a player token")),
     }
@@ -77,7 +78,7 @@ async fn create(
         let session = Session {
             host: Arc::new(new_host(app, key, request, relay)),
             listing: listing.clone(),
-            leased_until: now() + app.config.lease(),
+            leased_until: now() + app.settings().config.lease(),
             fresh_until: Timestamp::default(),
         };
         match app.store.register(session.clone()).await {
@@ -97,30 +98,31 @@ fn new_host(app: &App, session: SessionKey, request: &Register, relay: RelayPoli
         epoch: Epoch::random(rng),
         key: request.host_key,
         key_hash: request.host_key.digest(),
-        presence: Capability::random_in(app.next_shard(), rng),
+        presence: Capability::random_in(app.directory.next_shard(), rng),
         relay,
     }
 }
 
 /// Tells the mediator how long the lease now runs, and returns the same news for the host.
 fn grant_presence(app: &App, session: &Session) -> Renewal {
-    app.link.send(&session.presence_grant(app.config.presence()));
+    app.link.send(&session.presence_grant(app.settings().config.presence()));
     Renewal {
         now_ms: now(),
         lease_expires_at_ms: session.leased_until,
         mediator: app.link.last_addresses(),
-        keys: app.keys.clone(),
+        keys: app.settings().keys.published.clone(),
     }
 }
 
 pub(super) async fn renew(app: State, caller: Caller, Id(id): Id<SessionId>) -> Reply {
-    let (key, now) = (caller.host_of(id)?, now());
-    let session = app.store.renew(key, now + app.config.lease(), now).await.map_err(Refusal::for_host)?;
+    let (key, now) = (caller.host_of(id)?.session, now());
+    let session =
+        app.store.renew(key, now + app.settings().config.lease(), now).await.map_err(Refusal::for_host)?;
     Ok(json(StatusCode::OK, &grant_presence(&app, &session)))
 }
 
 pub(super) async fn update(app: State, caller: Caller, Id(id): Id<SessionId>, body: Body) -> Reply {
-    let key = caller.host_of(id)?;
+    let key = caller.host_of(id)?.session;
     let update = read_json(body).await?;
     let listing = app.store.update(key, update, now()).await.map_err(Refusal::for_host)?;
     Ok(json(StatusCode::OK, &*listing))
@@ -128,11 +130,17 @@ pub(super) async fn update(app: State, caller: Caller, Id(id): Id<SessionId>, bo
 
 pub(super) async fn remove(app: State, caller: Caller, Id(id): Id<SessionId>) -> Reply {
     let key = match caller {
-        Caller::Publisher(tenant) => SessionKey { tenant: tenant.id, id },
-        Caller::Host(_) => caller.host_of(id)?,
+        Caller::Publisher(key) => SessionKey { tenant: key.allow(crate::Scope::Moderate)?.id, id },
+        Caller::Host(_) => caller.host_of(id)?.session,
         _ => return Err(Refusal::needs("the session's lease or a publisher key")),
     };
     let session = app.store.remove(key, now()).await?;
     app.link.send(&Command::RevokePresence(session.host.presence.id));
     Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+/// Whether a lease is still that of its session's host.
+pub(crate) async fn check_lease(app: &App, lease: LeaseClaims) -> Result<(), Refusal> {
+    let session = app.store.session(lease.session, now()).await.map_err(Refusal::for_host)?;
+    (session.host.epoch == lease.epoch).then_some(()).ok_or_else(Refusal::bad_credential)
 }

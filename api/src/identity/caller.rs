@@ -1,0 +1,108 @@
+//! Authentication: who a request's credential says is calling.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::FromRequestParts,
+    http::{HeaderMap, header, request::Parts},
+};
+use muster_shared::{Outcome, SessionId};
+
+use crate::{Scope, http::Refusal};
+use crate::{
+    app::{App, now},
+    identity::Tenant,
+    identity::credential::{LeaseClaims, Player, PlayerClaims, ReportClaims},
+    store::StoreError,
+};
+
+/// A studio's backend. Its tenant is reached only by naming a scope.
+#[derive(Clone)]
+pub(crate) struct Publisher {
+    pub(super) tenant: Arc<Tenant>,
+    pub(super) scopes: Option<Arc<[Scope]>>,
+}
+
+impl Publisher {
+    pub(crate) fn allow(&self, scope: Scope) -> Result<Arc<Tenant>, Refusal> {
+        let allowed = self.scopes.as_ref().is_none_or(|scopes| scopes.contains(&scope));
+        allowed.then(|| self.tenant.clone()).ok_or_else(|| Refusal::needs("a key with that scope"))
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum Caller {
+    /// A studio's backend, by its publisher key.
+    Publisher(Publisher),
+    Player(Arc<Tenant>, Player),
+    /// A host, by a lease that is running.
+    Host(LeaseClaims),
+    /// The client of one attempt, by its report token.
+    Client(ReportClaims),
+}
+
+impl Caller {
+    pub(crate) async fn authenticate(app: &App, credential: &str) -> Result<Self, Refusal> {
+        let caller = if let Some(claims) = app.settings().keys.issuer.verify::<PlayerClaims>(credential) {
+            let tenant = app.settings().tenants.get(claims.tenant).filter(|_| now() < claims.expires_at);
+            tenant
+                .filter(|tenant| tenant.config.guests || !claims.walk_in)
+                .map(|tenant| Self::Player(tenant, claims.player))
+        } else if let Some(claims) = app.settings().keys.issuer.verify::<LeaseClaims>(credential) {
+            crate::directory::check_lease(app, claims).await?;
+            Some(Self::Host(claims))
+        } else if let Some(claims) = app.settings().keys.issuer.verify::<ReportClaims>(credential) {
+            (now() < claims.expires_at).then_some(Self::Client(claims))
+        } else {
+            app.settings().tenants.of_publisher_key(credential).map(Self::Publisher)
+        };
+        caller.ok_or_else(Refusal::bad_credential)
+    }
+
+    pub(crate) fn tenant_id(&self) -> muster_shared::TenantId {
+        match self {
+            Self::Publisher(Publisher { tenant, .. }) | Self::Player(tenant, _) => tenant.id,
+            Self::Host(lease) => lease.session.tenant,
+            Self::Client(claims) => claims.tenant,
+        }
+    }
+
+    /// The tenant of a player, or of a publisher key that has `scope`.
+    pub(crate) fn visitor(&self, scope: Scope) -> Result<Arc<Tenant>, Refusal> {
+        match self {
+            Self::Publisher(key) => key.allow(scope),
+            Self::Player(tenant, _) => Ok(tenant.clone()),
+            _ => Err(Refusal::needs("a player token or a publisher key")),
+        }
+    }
+
+    /// The caller's lease, if it is that of the session `id`.
+    pub(crate) fn host_of(&self, id: SessionId) -> Result<LeaseClaims, Refusal> {
+        match *self {
+            Self::Host(lease) if lease.session.id == id => Ok(lease),
+            Self::Host(_) => Err(StoreError::NoSession.into()),
+            _ => Err(Refusal::needs("the session's lease")),
+        }
+    }
+}
+
+impl FromRequestParts<Arc<App>> for Caller {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
+        Self::authenticate(app, bearer(&parts.headers)?).await
+    }
+}
+
+/// The credential in the `Authorization` header, which is never empty.
+pub(crate) fn bearer(headers: &HeaderMap) -> Result<&str, Refusal> {
+    let mut values = headers.get_all(header::AUTHORIZATION).iter();
+    let value = values.next().and_then(|value| value.to_str().ok());
+    if values.next().is_some() {
+        return Err(Refusal::invalid("there are several Authorization headers; send one"));
+    }
+    match value.and_then(|value| value.trim().split_once([' ', '\t'])) {
+        Some((scheme, credential)) if scheme.eq_ignore_ascii_case("bearer") => Ok(credential.trim()),
+        _ => Err(Refusal::new(Outcome::Unauthorized, "send the header `Authorization: Bearer CREDENTIAL`")),
+    }
+}

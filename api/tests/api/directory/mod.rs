@@ -1,0 +1,8 @@
+//! Listings and joins.
+
+mod events;
+mod filters;
+mod joins;
+mod listings;
+mod probes;
+mod relay;

@@ -1,0 +1,3 @@
+//! What comes before the routes.
+
+mod bad_input;

@@ -1,0 +1,3 @@
+//! The API's life, and the operator listener.
+
+mod lifecycle;
