@@ -111,7 +111,7 @@ fn start_mediator(args: &MediatorArgs) -> Result<Mediator> {
     args.flags.apply(&mut config.mediator);
     config.validate_mediator()?;
     let grant_key = config.grant_key()?;
-    Ok(Mediator::start(&config.mediator, &grant_key, &within_reach(config.control_socket()?)?)?)
+    Ok(Mediator::start(&config.mediator, &grant_key.into(), &within_reach(config.control_socket()?)?)?)
 }
 
 impl Process {

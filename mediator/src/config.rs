@@ -44,6 +44,9 @@ pub struct Config {
     pub max_attempts: usize,
     /// The most routes held, split evenly between the workers.
     pub max_routes: usize,
+    /// A group, by name or number, whose members may use the control socket: for an API under another user.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control_group: Option<String>,
 }
 
 impl Default for Config {
@@ -59,6 +62,7 @@ impl Default for Config {
             max_sessions: 1_000_000,
             max_attempts: 500_000,
             max_routes: 1_000_000,
+            control_group: None,
         }
     }
 }
@@ -85,6 +89,30 @@ impl Config {
         within("max_sessions", self.max_sessions, i32::MAX as usize)?;
         within("max_routes", self.max_routes, MAX_ROUTES)?;
         within("max_attempts", self.max_attempts, i32::MAX as usize)
+    }
+
+    /// The keys whose values differ.
+    pub(crate) fn differences(&self, other: &Self) -> Vec<&'static str> {
+        macro_rules! compare {
+            ($($key:ident),*) => {{
+                let Self { $($key),* } = self;
+                [$((stringify!($key), *$key != other.$key)),*]
+            }};
+        }
+        let keys = compare!(
+            listen,
+            observe,
+            advertise,
+            workers,
+            backend,
+            receive_buffers,
+            latency_budget_us,
+            max_sessions,
+            max_attempts,
+            max_routes,
+            control_group
+        );
+        keys.into_iter().filter_map(|(key, differs)| differs.then_some(key)).collect()
     }
 
     /// Where peers reach the socket that is bound to `local`.

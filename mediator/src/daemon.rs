@@ -9,13 +9,13 @@ use std::{
 };
 
 use muster_shared::{
-    Epoch, Secret, Shard,
+    Epoch, KeyRing, Shard,
     control::{VERSION, Welcome},
     wire::is_local_candidate,
 };
 
 use crate::{
-    Backend, Config, StartError,
+    Backend, Config, ConfigError, StartError,
     control::{Control, Listener},
     driver::{Lane, Mmsg, Socket, Uring, bind_group},
     engine::{Engine, Settings},
@@ -26,6 +26,7 @@ use crate::{
 /// A running mediator. Dropping it stops its threads, frees its ports and removes its control socket.
 pub struct Mediator {
     threads: Threads,
+    config: Config,
     local: Vec<SocketAddr>,
     local_observers: Vec<SocketAddr>,
     advertised: Vec<SocketAddr>,
@@ -35,11 +36,11 @@ pub struct Mediator {
 impl Mediator {
     /// Binds the sockets and returns once every worker is receiving.
     ///
-    /// `grant_key` seals relay grants: with the same key, a later mediator resumes this one's routes.
-    pub fn start(config: &Config, grant_key: &Secret, control_socket: &Path) -> Result<Self, StartError> {
+    /// `grant_keys` seal relay grants: with the same keys, a later mediator resumes this one's routes.
+    pub fn start(config: &Config, grant_keys: &KeyRing, control_socket: &Path) -> Result<Self, StartError> {
         config.validate()?;
-        let plan = Plan::new(config, grant_key)?;
-        let listener = Listener::bind(control_socket)?;
+        let plan = Plan::new(config, grant_keys)?;
+        let listener = Listener::bind(control_socket, config.control_group.as_deref())?;
         let (mut threads, backend) = plan.start_best()?;
         let Plan { local, observers: local_observers, .. } = plan;
         let advertised: Vec<_> = local.iter().map(|&address| advertise(config, address)).collect();
@@ -53,7 +54,15 @@ impl Mediator {
         let budget = config.latency_budget();
         let control = move |board: &Switchboard| Control::new(board, listener, welcome).run(budget);
         threads.spawn("control".into(), control).map_err(StartError::Resources)?;
-        Ok(Self { threads, local, local_observers, advertised, backend })
+        Ok(Self { threads, config: config.clone(), local, local_observers, advertised, backend })
+    }
+
+    /// Puts `grant_keys` in force, and returns the keys of `[mediator]` that differ from those at the start:
+    /// they need a restart. After an error nothing has changed.
+    pub fn reload(&self, config: &Config, grant_keys: &KeyRing) -> Result<Vec<&'static str>, ConfigError> {
+        config.validate()?;
+        self.threads.board().set_grant_keys(grant_keys);
+        Ok(self.config.differences(config))
     }
 
     /// The addresses bound, in the order of [`Config::listen`].
@@ -105,7 +114,7 @@ fn advertise(config: &Config, local: SocketAddr) -> SocketAddr {
 /// What the workers need, whichever backend they run on.
 struct Plan<'a> {
     config: &'a Config,
-    grant_key: &'a Secret,
+    grant_keys: &'a KeyRing,
     epoch: Epoch,
     local: Vec<SocketAddr>,
     observers: Vec<SocketAddr>,
@@ -116,7 +125,7 @@ struct Plan<'a> {
 
 #[expect(clippy::disallowed_methods, reason = "the epoch and the engines' seeds are drawn here")]
 impl<'a> Plan<'a> {
-    fn new(config: &'a Config, grant_key: &'a Secret) -> Result<Self, StartError> {
+    fn new(config: &'a Config, grant_keys: &'a KeyRing) -> Result<Self, StartError> {
         let cores = allowed_cores();
         let workers = config.workers.unwrap_or(cores.len().clamp(1, Shard::COUNT));
         let mut sockets: Vec<Vec<Socket>> = (0..workers).map(|_| Vec::new()).collect();
@@ -135,7 +144,7 @@ impl<'a> Plan<'a> {
         let sockets = sockets.into_iter().map(Arc::from).collect();
         Ok(Self {
             config,
-            grant_key,
+            grant_keys,
             epoch: Epoch::from_bytes(rand::random()),
             local,
             observers,
@@ -175,9 +184,9 @@ impl<'a> Plan<'a> {
         let workers = self.sockets.len();
         let share = |total: usize| total.div_ceil(workers);
         let Config { max_sessions, max_attempts, max_routes, .. } = *self.config;
-        let key = self.grant_key.clone();
+        let keys = self.grant_keys.clone();
         let alone =
-            Settings::new(self.epoch, key, share(max_sessions), share(max_attempts), share(max_routes));
+            Settings::new(self.epoch, keys, share(max_sessions), share(max_attempts), share(max_routes));
         let advertised = self.local.iter().map(|&local| self.config.advertised(local).ip()).collect();
         Launch {
             settings: Settings { worker, workers, observers: self.observers.clone(), advertised, ..alone },

@@ -46,6 +46,10 @@ impl Threads {
         Ok(())
     }
 
+    pub(crate) fn board(&self) -> &Switchboard {
+        &self.board
+    }
+
     /// Why the first thread to die did.
     pub(crate) fn failure(&self) -> Option<String> {
         self.failure.get().cloned()

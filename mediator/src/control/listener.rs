@@ -5,7 +5,7 @@ use std::{
     os::{
         fd::{AsFd, BorrowedFd},
         unix::{
-            fs::{FileTypeExt, PermissionsExt},
+            fs::{FileTypeExt, PermissionsExt, lchown},
             net::UnixStream,
         },
     },
@@ -14,11 +14,11 @@ use std::{
 
 use nix::{
     sys::socket::{getsockopt, sockopt::PeerCredentials},
-    unistd::geteuid,
+    unistd::{Group, geteuid},
 };
 use socket2::{Domain, SockAddr, Socket, Type};
 
-use crate::StartError;
+use crate::{ConfigError, StartError};
 
 const BACKLOG: i32 = 16;
 
@@ -26,33 +26,44 @@ const BACKLOG: i32 = 16;
 pub(crate) struct Listener {
     socket: Socket,
     path: PathBuf,
+    /// Whether the file admits a group too.
+    is_shared: bool,
 }
 
 impl Listener {
     /// Takes the place of a dead mediator's socket, but never of a live one or of any other file.
-    pub(crate) fn bind(path: &Path) -> Result<Self, StartError> {
-        remove_stale(path).and_then(|()| Self::create(path)).map_err(|error| match error.kind() {
+    pub(crate) fn bind(path: &Path, group: Option<&str>) -> Result<Self, StartError> {
+        let group = group.map(group_id).transpose()?;
+        remove_stale(path).and_then(|()| Self::create(path, group)).map_err(|error| match error.kind() {
             io::ErrorKind::AddrInUse => StartError::ControlInUse(path.to_owned()),
             _ => StartError::ControlSocket(path.to_owned(), error),
         })
     }
 
-    fn create(path: &Path) -> io::Result<Self> {
+    fn create(path: &Path, group: Option<u32>) -> io::Result<Self> {
         let socket = new_socket()?;
         socket.bind(&SockAddr::unix(path)?)?;
-        let this = Self { socket, path: path.to_owned() };
+        let this = Self { socket, path: path.to_owned(), is_shared: group.is_some() };
         // Nobody can connect before `listen`, so the mode is set in time.
-        fs::set_permissions(path, fs::Permissions::from_mode(0o600))?;
+        if this.is_shared {
+            lchown(path, None, group).map_err(|error| {
+                io::Error::other(format!("{error}; the mediator's user must be in mediator.control_group"))
+            })?;
+        }
+        fs::set_permissions(path, fs::Permissions::from_mode(if this.is_shared { 0o660 } else { 0o600 }))?;
         this.socket.listen(BACKLOG)?;
         Ok(this)
     }
 
-    /// The next connection, if it is from this user or from root.
+    /// The next connection, if it is from this user or from root. With a group, the file's mode alone decides:
+    /// credentials leave out supplementary groups, and a user namespace hides other users' ids.
     pub(super) fn accept(&self) -> io::Result<UnixStream> {
         let (socket, _) = self.socket.accept()?;
         let uid = getsockopt(&socket, PeerCredentials)?.uid();
-        if uid != 0 && uid != geteuid().as_raw() {
-            let problem = format!("it is from user {uid}; run the API as the mediator's user");
+        if !self.is_shared && uid != 0 && uid != geteuid().as_raw() {
+            let problem = format!(
+                "it is from user {uid}; run the API as the mediator's user, or set mediator.control_group"
+            );
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, problem));
         }
         socket.set_nonblocking(true)?;
@@ -71,6 +82,17 @@ impl Drop for Listener {
         // A file that stays behind is replaced at the next start.
         let _ = fs::remove_file(&self.path);
     }
+}
+
+fn group_id(group: &str) -> Result<u32, ConfigError> {
+    let by_name = || Some(Group::from_name(group.trim()).ok()??.gid.as_raw());
+    // To `chown`, the highest number means "leave it as it is".
+    group.trim().parse().ok().filter(|&id| id != u32::MAX).or_else(by_name).ok_or_else(|| ConfigError {
+        key: "control_group",
+        problem: format!(
+            "there is no group {group:?}; name one that the mediator's and the API's users are in"
+        ),
+    })
 }
 
 fn remove_stale(path: &Path) -> io::Result<()> {

@@ -21,7 +21,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use ahash::RandomState;
 use muster_shared::{
-    Shard, Timestamp,
+    KeyRing, Shard, Timestamp,
     control::Command,
     wire::{Envelope, Kind, RelayHeader, canonical},
 };
@@ -94,6 +94,12 @@ impl Engine {
                 &mut Context { now, out, resources: &mut self.resources },
             );
         }
+    }
+
+    /// Replaces the keys of relay grants. A grant under a key that is gone no longer opens.
+    pub fn set_grant_keys(&mut self, keys: KeyRing) {
+        self.resources.relay.set_keys(&keys);
+        self.resources.settings.grant_keys = keys;
     }
 
     /// Forgets some of what has expired. Lookups check expiry themselves, so a late call admits nobody.

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use muster_shared::{Epoch, Secret, wire::is_local_candidate};
+use muster_shared::{Epoch, KeyRing, wire::is_local_candidate};
 
 /// One engine's place in a mediator.
 #[derive(Clone, Debug)]
@@ -10,8 +10,8 @@ use muster_shared::{Epoch, Secret, wire::is_local_candidate};
 pub struct Settings {
     /// The mediator's epoch.
     pub epoch: Epoch,
-    /// Seals relay grants. Any mediator that holds it can resume a route.
-    pub grant_key: Secret,
+    /// The first seals relay grants, and all open them. Any mediator that holds a grant's key can resume its route.
+    pub grant_keys: KeyRing,
     /// This engine's number, below `workers`.
     pub worker: usize,
     /// How many engines share the shards; at least one.
@@ -32,7 +32,7 @@ impl Settings {
     /// An engine that owns every shard, with room for this many presences, attempts and routes.
     pub fn new(
         epoch: Epoch,
-        grant_key: Secret,
+        grant_keys: impl Into<KeyRing>,
         max_sessions: usize,
         max_attempts: usize,
         max_routes: usize,
@@ -40,7 +40,7 @@ impl Settings {
         let (observers, advertised) = (Vec::new(), Vec::new());
         Self {
             epoch,
-            grant_key,
+            grant_keys: grant_keys.into(),
             worker: 0,
             workers: 1,
             max_sessions,

@@ -10,6 +10,7 @@ use std::{
 
 use crossbeam_queue::ArrayQueue;
 use muster_shared::{
+    KeyRing,
     control::{Command, Event},
     wire::Datagram,
 };
@@ -29,6 +30,8 @@ pub(crate) const SNAPSHOTS: usize = 4;
 pub(crate) struct Mailbox {
     pub(crate) waker: Arc<Waker>,
     pub(crate) commands: ArrayQueue<Command>,
+    /// The latest that the worker has not yet taken.
+    pub(crate) grant_keys: ArrayQueue<KeyRing>,
     pub(crate) hand_overs: ArrayQueue<(Link, Datagram)>,
     pub(crate) events: ArrayQueue<Event>,
     pub(crate) snapshots: ArrayQueue<Snapshot>,
@@ -39,6 +42,7 @@ impl Mailbox {
         Ok(Self {
             waker: Arc::new(Waker::new()?),
             commands: ArrayQueue::new(COMMANDS),
+            grant_keys: ArrayQueue::new(1),
             hand_overs: ArrayQueue::new(HAND_OVERS),
             events: ArrayQueue::new(EVENTS),
             snapshots: ArrayQueue::new(SNAPSHOTS),
@@ -72,6 +76,14 @@ impl Switchboard {
             stopping: AtomicBool::new(false),
             private_sources: AtomicBool::new(false),
         })
+    }
+
+    /// A worker looks for keys before each batch, so they hold for whatever is sent after this returns.
+    pub(crate) fn set_grant_keys(&self, keys: &KeyRing) {
+        for mailbox in &self.mailboxes {
+            mailbox.grant_keys.force_push(keys.clone());
+            mailbox.waker.wake();
+        }
     }
 
     pub(crate) fn stop(&self) {

@@ -77,6 +77,9 @@ impl<'a> Worker<'a> {
         while !self.board.is_stopping() {
             #[expect(clippy::disallowed_methods, reason = "the engine's time is read here, once per batch")]
             let now = Timestamp::from(SystemTime::now());
+            if let Some(keys) = self.mailbox.grant_keys.pop() {
+                self.engine.set_grant_keys(keys);
+            }
             if !self.mailbox.is_congested() {
                 self.engine.expire(now, &mut self.output);
                 self.take_commands(now);

@@ -7,8 +7,8 @@
 use std::time::Duration;
 
 use muster_shared::{
-    AttemptId, Blob, Capability, CapabilityId, Role, Secret, SessionId, Subject, TenantId, Timestamp,
-    control::RelayTerms, limits::GRANT_BYTES, wire::RelayGrant,
+    AttemptId, Blob, Capability, CapabilityId, KeyRing, Role, Secret, SessionId, Subject, TenantId,
+    Timestamp, control::RelayTerms, limits::GRANT_BYTES, wire::RelayGrant,
 };
 use rand::CryptoRng;
 use ring::{
@@ -44,13 +44,30 @@ pub(super) struct Claims {
     pub(super) expires_at: Timestamp,
 }
 
-pub(super) struct Seal {
+/// Every accepted key, the current one first.
+pub(super) struct Seal(Box<[Key]>);
+
+impl Seal {
+    pub(super) fn new(keys: &KeyRing) -> Self {
+        Self(keys.all().iter().map(Key::new).collect())
+    }
+
+    pub(super) fn issue(&self, id: CapabilityId, claims: &Claims, rng: &mut impl CryptoRng) -> RelayGrant {
+        self.0[0].issue(id, claims, rng)
+    }
+
+    pub(super) fn open(&self, id: CapabilityId, grant: &[u8]) -> Option<Claims> {
+        self.0.iter().find_map(|key| key.open(id, grant))
+    }
+}
+
+struct Key {
     key: hmac::Key,
     label: [u8; LABEL_BYTES],
 }
 
-impl Seal {
-    pub(super) fn new(grant_key: &Secret) -> Self {
+impl Key {
+    fn new(grant_key: &Secret) -> Self {
         let key = hmac::Key::new(hmac::HMAC_SHA256, grant_key.as_bytes());
         let mut label = [VERSION; LABEL_BYTES];
         // No header is as long as this text, so the id tells nothing of a cipher's key.
@@ -58,7 +75,7 @@ impl Seal {
         Self { key, label }
     }
 
-    pub(super) fn issue(&self, id: CapabilityId, claims: &Claims, rng: &mut impl CryptoRng) -> RelayGrant {
+    fn issue(&self, id: CapabilityId, claims: &Claims, rng: &mut impl CryptoRng) -> RelayGrant {
         let mut bytes = [0; GRANT_BYTES];
         let (header, rest) = bytes.split_first_chunk_mut().expect("a grant has room for its header");
         header[..LABEL_BYTES].copy_from_slice(&self.label);
@@ -78,7 +95,7 @@ impl Seal {
     }
 
     /// The claims, expired or not, of a grant that was issued under this key for this capability.
-    pub(super) fn open(&self, id: CapabilityId, grant: &[u8]) -> Option<Claims> {
+    fn open(&self, id: CapabilityId, grant: &[u8]) -> Option<Claims> {
         let (header, sealed) =
             grant.split_first_chunk().filter(|(header, _)| header.starts_with(&self.label))?;
         let mut buffer = [0; GRANT_BYTES - HEADER_BYTES];
@@ -119,13 +136,12 @@ mod tests {
     fn a_grant_opens_only_unaltered_under_its_key_and_capability() {
         let rng = &mut StdRng::seed_from_u64(1);
         for _ in 0..500 {
-            let (seal, id, claims) =
-                (Seal::new(&Secret::random(rng)), CapabilityId::random(rng), claims(rng));
+            let (seal, id, claims) = (Key::new(&Secret::random(rng)), CapabilityId::random(rng), claims(rng));
             let good = seal.issue(id, &claims, rng).sealed;
             assert_ne!(seal.issue(id, &claims, rng).sealed[HEADER_BYTES..], good[HEADER_BYTES..]);
             assert_eq!(seal.open(id, &good), Some(claims));
             assert_eq!(seal.open(CapabilityId::random(rng), &good), None);
-            assert_eq!(Seal { label: seal.label, ..Seal::new(&Secret::random(rng)) }.open(id, &good), None);
+            assert_eq!(Key { label: seal.label, ..Key::new(&Secret::random(rng)) }.open(id, &good), None);
             for _ in 0..40 {
                 let (mut bad, place) = (good.to_vec(), rng.random_range(0..good.len()));
                 match rng.random_range(0..4) {

@@ -15,7 +15,7 @@ use std::net::SocketAddr;
 
 use ahash::RandomState;
 use muster_shared::{
-    Capability, RelayPolicy, Role, TenantId, Timestamp,
+    Capability, KeyRing, RelayPolicy, Role, TenantId, Timestamp,
     wire::{Route, RouteKey},
 };
 
@@ -50,12 +50,16 @@ pub(super) struct Relay {
 impl Relay {
     pub(super) fn new(settings: &Settings, hasher: RandomState) -> Self {
         Self {
-            seal: Seal::new(&settings.grant_key),
+            seal: Seal::new(&settings.grant_keys),
             table: Table::new(settings.max_routes, hasher),
             locals: Registry::new(LOCAL_ADDRESSES),
             tenants: Registry::new(settings.max_routes.try_into().unwrap_or(u16::MAX)),
             workers: settings.workers as u64,
         }
+    }
+
+    pub(super) fn set_keys(&mut self, keys: &KeyRing) {
+        self.seal = Seal::new(keys);
     }
 
     pub(super) fn next_deadline(&self) -> Option<Timestamp> {

@@ -75,7 +75,7 @@ fn a_grant_works_only_unaltered_and_within_its_scope() {
         bench.assert_dropped(CLIENT, &changed.seal(), reason);
     }
     let mut foreign = settings(9);
-    foreign.grant_key = Secret::from_bytes([0; 32]);
+    foreign.grant_keys = Secret::from_bytes([0; 32]).into();
     Bench::with(foreign).assert_dropped(CLIENT, &client.holder.seal(), DropReason::BadGrant);
     bench.bind(&mut client, CLIENT);
 }

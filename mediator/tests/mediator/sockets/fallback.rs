@@ -36,7 +36,7 @@ fn auto_takes_the_best_backend_that_works() {
         service.join(1, [service.address(); 2]);
 
         let path = service.path.with_extension("second");
-        let error = Mediator::start(&Config { backend: Backend::IoUring, ..auto }, &GRANT_KEY, &path)
+        let error = Mediator::start(&Config { backend: Backend::IoUring, ..auto }, &GRANT_KEY.into(), &path)
             .unwrap_err()
             .to_string();
         assert!(error.contains("not permitted") && error.contains("auto or mmsg"), "{error}");

@@ -16,9 +16,9 @@ fn a_second_copy_is_refused_and_the_first_serves_on() {
     let refuse_second_copy = |config: Config| {
         let mut service = Service::start(&config);
         let same_port = Config { listen: vec![service.address()], ..config.clone() };
-        let second = Mediator::start(&same_port, &GRANT_KEY, &service.path.with_extension("second"));
+        let second = Mediator::start(&same_port, &GRANT_KEY.into(), &service.path.with_extension("second"));
         assert!(matches!(second, Err(StartError::PortInUse(_))), "{second:?}");
-        let second = Mediator::start(&config, &GRANT_KEY, &service.path);
+        let second = Mediator::start(&config, &GRANT_KEY.into(), &service.path);
         assert!(matches!(second, Err(StartError::ControlInUse(_))), "{second:?}");
         service.join(2, [service.address(); 2]);
     };
@@ -56,13 +56,16 @@ fn the_control_socket_is_private_replaces_a_stale_one_and_is_removed() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("control.sock");
         drop(UnixListener::bind(&path).unwrap());
-        let mediator = Mediator::start(&config, &GRANT_KEY, &path).unwrap();
+        let mediator = Mediator::start(&config, &GRANT_KEY.into(), &path).unwrap();
         assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
         drop(mediator);
         assert!(!path.exists());
 
         fs::write(&path, "notes").unwrap();
-        assert!(matches!(Mediator::start(&config, &GRANT_KEY, &path), Err(StartError::ControlSocket(..))));
+        assert!(matches!(
+            Mediator::start(&config, &GRANT_KEY.into(), &path),
+            Err(StartError::ControlSocket(..))
+        ));
         assert_eq!(fs::read_to_string(&path).unwrap(), "notes");
     });
 }

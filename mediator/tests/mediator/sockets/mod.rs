@@ -30,7 +30,7 @@ fn setups() -> Vec<Config> {
     let mut backends = vec![Backend::Mmsg];
     match Mediator::start(
         &Config { backend: Backend::IoUring, ..base.clone() },
-        &GRANT_KEY,
+        &GRANT_KEY.into(),
         &folder.path().join("probe"),
     ) {
         Ok(_) => backends.push(Backend::IoUring),

@@ -131,7 +131,7 @@ impl Service {
         eprintln!("on {} with {:?} workers", config.backend, config.workers);
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("control.sock");
-        let mediator = Mediator::start(config, &GRANT_KEY, &path).unwrap();
+        let mediator = Mediator::start(config, &GRANT_KEY.into(), &path).unwrap();
         let (api, welcome) = Api::connect(&path);
         Self { mediator, api, welcome, path, rng: StdRng::seed_from_u64(4), _folder: folder }
     }

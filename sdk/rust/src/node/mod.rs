@@ -16,7 +16,7 @@ mod tally;
 use std::{net::SocketAddr, time::Instant};
 
 use muster_shared::{
-    AttemptId, Mapping, Outcome,
+    AttemptId, Mapping, Outcome, Subject,
     http::{Meeting, Offer, OutcomeReport, Registration, Renewal},
     limits::{GAME_DATAGRAM_BYTES, SESSION_PEERS},
     ticket::TicketError,
@@ -217,6 +217,22 @@ impl Node {
     /// Ends a connection or an attempt, and tells the other side.
     pub fn disconnect(&mut self, now: Instant, peer: PeerId) {
         self.links.update(peer, self.context.at(now), |link, context| link.end(Outcome::Closed, context));
+    }
+
+    /// At a host, ends every connection and attempt of one player, and tells them `outcome`, such as
+    /// [`Outcome::Banned`]. It does not keep them from applying again.
+    pub fn expel(&mut self, now: Instant, subject: Subject, outcome: Outcome) {
+        let outcome = if outcome == Outcome::Connected { Outcome::Closed } else { outcome };
+        for peer in self.links.peers() {
+            if self.subject(peer) == Some(subject) {
+                self.links.update(peer, self.context.at(now), |link, context| link.end(outcome, context));
+            }
+        }
+    }
+
+    /// At a host, the pseudonym of a peer or an applicant.
+    pub fn subject(&self, peer: PeerId) -> Option<Subject> {
+        self.links.get(peer)?.subject()
     }
 
     /// Disconnects everyone and stops hosting.

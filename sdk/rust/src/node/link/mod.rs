@@ -19,7 +19,7 @@ use std::{
 };
 
 use muster_shared::{
-    AttemptId, Outcome, Path, Role, Timestamp,
+    AttemptId, Outcome, Path, Role, Subject, Timestamp,
     http::{Meeting, Offer, OutcomeReport},
     ticket::{Claims, TicketError},
     wire::{DataHeader, Envelope, Frame, Proof, SignalBody},
@@ -98,6 +98,10 @@ impl Link {
 
     pub(super) fn is_finished(&self) -> bool {
         self.phase == Phase::Finished
+    }
+
+    pub(super) fn subject(&self) -> Option<Subject> {
+        self.side.subject()
     }
 
     pub(super) fn stats(&self) -> Option<PeerStats> {
