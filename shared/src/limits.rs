@@ -34,6 +34,16 @@ pub const SESSION_PEERS: u16 = 256;
 pub const LISTING_ATTRIBUTES: usize = 32;
 /// The size of a listing's name, version and attributes together, as JSON.
 pub const LISTING_BYTES: usize = 4096;
+/// How many conditions on attributes a browse or a quick join may set.
+pub const FILTER_CONDITIONS: usize = 32;
+/// How many values those conditions may name together.
+pub const FILTER_VALUES: usize = 64;
+/// How many regions a browse or a quick join may name.
+pub const FILTER_REGIONS: usize = 16;
+/// How many players a session may ban.
+pub const SESSION_BANS: usize = 1024;
+/// How many successors a host may name.
+pub const SESSION_SUCCESSORS: usize = 16;
 /// The most listings on one page.
 pub const PAGE_LISTINGS: usize = 200;
 /// The largest HTTP request body.

@@ -126,7 +126,14 @@ impl<'a> Attempt<'a> {
         let report = ReportClaims { tenant, attempt: self.id, expires_at: self.expires_at + STATUS_KEPT };
         let meeting = self.meeting(welcome, &self.client_capability, self.host.key);
         let grant = JoinGrant { meeting, report_token: app.settings().keys.issuer.issue(&report) }.encode();
-        Ok(JoinResponse { attempt: self.id, session, grant, expires_at_ms: self.expires_at })
+        Ok(JoinResponse {
+            attempt: self.id,
+            session,
+            grant,
+            expires_at_ms: self.expires_at,
+            reservation: None,
+            reservation_expires_at_ms: None,
+        })
     }
 
     fn mediator_grant(&self, app: &App, welcome: &Welcome) -> AttemptGrant {

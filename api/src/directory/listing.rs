@@ -25,7 +25,7 @@ pub(crate) enum ListingError {
 }
 
 pub(crate) fn new(id: SessionId, registration: &Register) -> Result<Listing, ListingError> {
-    checked(Listing::new(id, registration))
+    checked(Listing::new(id, registration, "default", crate::app::now()))
 }
 
 pub(crate) fn updated(current: &Listing, update: Update) -> Result<Listing, ListingError> {

@@ -1,6 +1,8 @@
 //! Listings, and joining them.
 
 mod browse;
+mod census;
+mod closing;
 pub(crate) mod code;
 mod cursor;
 mod events;
@@ -21,7 +23,13 @@ use axum::routing::{get, post};
 use muster_shared::Shard;
 
 use self::probe_table::Probes;
-pub(crate) use self::{public::*, sessions::check_lease, upkeep::run};
+pub(crate) use self::{
+    census::{census, sessions_of},
+    closing::{close, close_hosted_by},
+    public::*,
+    sessions::check_lease,
+    upkeep::run,
+};
 use crate::{Config, app::Routes};
 
 pub(crate) mod public {

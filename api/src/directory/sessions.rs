@@ -29,7 +29,14 @@ const REPORTS_PER_PRESENCE: u64 = 3;
 pub(super) async fn register(app: State, caller: Caller, body: Body) -> Reply {
     let tenant = hosting_tenant(&caller)?;
     let request: Register = read_json(body).await?;
-    let session = create(&app, tenant.id, &request, relay_policy(&tenant, request.relay)?).await?;
+    let session = create(
+        &app,
+        tenant.id,
+        &request,
+        relay_policy(&tenant, request.relay)?,
+        if let Caller::Player(_, player) = &caller { Some(player.subject) } else { None },
+    )
+    .await?;
     let host = &session.host;
     let registration = Registration {
         id: host.session.id,
@@ -70,13 +77,14 @@ async fn create(
     tenant: TenantId,
     request: &Register,
     relay: RelayPolicy,
+    subject: Option<muster_shared::Subject>,
 ) -> Result<Session, Refusal> {
     let key = SessionKey { tenant, id: SessionId::random(&mut rand::rng()) };
     let listing = Arc::new(listing::new(key.id, request)?);
     app.link.welcome().ok_or_else(Refusal::mediator_down)?;
     for _ in 0..CODE_DRAWS {
         let session = Session {
-            host: Arc::new(new_host(app, key, request, relay)),
+            host: Arc::new(new_host(app, key, request, relay, subject)),
             listing: listing.clone(),
             leased_until: now() + app.settings().config.lease(),
             fresh_until: Timestamp::default(),
@@ -90,7 +98,13 @@ async fn create(
     Err(StoreError::CodeTaken.into())
 }
 
-fn new_host(app: &App, session: SessionKey, request: &Register, relay: RelayPolicy) -> Host {
+fn new_host(
+    app: &App,
+    session: SessionKey,
+    request: &Register,
+    relay: RelayPolicy,
+    subject: Option<muster_shared::Subject>,
+) -> Host {
     let rng = &mut rand::rng();
     Host {
         session,
@@ -100,6 +114,7 @@ fn new_host(app: &App, session: SessionKey, request: &Register, relay: RelayPoli
         key_hash: request.host_key.digest(),
         presence: Capability::random_in(app.directory.next_shard(), rng),
         relay,
+        subject,
     }
 }
 

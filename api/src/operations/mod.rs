@@ -10,7 +10,7 @@ use axum::routing::get;
 use muster_shared::Token;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::happening::Happening;
+pub(crate) use self::happening::{Ending, Happening};
 use self::metrics::Metrics;
 use crate::{
     ConfigError, Setup, StartError,

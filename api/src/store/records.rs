@@ -32,6 +32,15 @@ pub(crate) struct Host {
     pub(crate) key_hash: KeyHash,
     pub(crate) presence: Capability,
     pub(crate) relay: RelayPolicy,
+    /// The player who hosts, unless it is one of the studio's servers.
+    pub(crate) subject: Option<Subject>,
+}
+
+/// What one tenant holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Census {
+    pub(crate) sessions: usize,
+    pub(crate) players: usize,
 }
 
 /// A session at one moment; cheap to clone.

@@ -36,7 +36,16 @@ pub(crate) fn get(service: &Service, path: &str, token: &str) -> String {
 /// What a backend asks for on a player's behalf.
 pub(crate) fn grant(service: &Service, session: SessionId, user: &str, client_key: PeerKey) -> Token {
     let (session, user_id) = (Some(session), Some(user.to_owned()));
-    let request = JoinRequest { session, code: None, version: String::new(), client_key, user_id };
+    let request = JoinRequest {
+        terms: None,
+        reservation: None,
+        seats: None,
+        session,
+        code: None,
+        version: String::new(),
+        client_key,
+        user_id,
+    };
     call(service, async |api| api.join(&request).await).unwrap().grant
 }
 
@@ -158,6 +167,7 @@ impl<'a> Host<'a> {
     pub(crate) fn registered(service: &'a Service) -> Self {
         let (host_key, (version, attributes)) = (Identity::generate().public_key(), Default::default());
         let request = Register {
+            visibility: Default::default(),
             name: "raw".into(),
             host_key,
             version,

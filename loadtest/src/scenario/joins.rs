@@ -88,6 +88,9 @@ pub(super) async fn join(player: Player, found: Match, echoes: usize) -> Result<
     let client_key = identity.public_key();
     let mut visit = Visit { peer: Peer::bind(found.local_ip, identity).await?, report: None };
     let request = JoinRequest {
+        terms: None,
+        reservation: None,
+        seats: None,
         session: Some(found.session),
         code: None,
         version: found.version,

@@ -175,7 +175,16 @@ fn client(url: &str) -> reqwest::Result<reqwest::Client> {
 
 fn join_request(session: SessionId, version: &str) -> JoinRequest {
     let client_key = PeerKey::random(&mut rand::rng());
-    JoinRequest { session: Some(session), code: None, version: version.to_owned(), client_key, user_id: None }
+    JoinRequest {
+        terms: None,
+        reservation: None,
+        seats: None,
+        session: Some(session),
+        code: None,
+        version: version.to_owned(),
+        client_key,
+        user_id: None,
+    }
 }
 
 async fn send(request: RequestBuilder) -> Result<(), Outcome> {

@@ -70,7 +70,7 @@ impl HostOptions {
 
     pub(crate) fn into_request(self, host_key: PeerKey) -> Register {
         let Self { name, version, capacity, attributes, relay, bind: _ } = self;
-        Register { name, host_key, version, capacity, attributes, relay }
+        Register { visibility: Default::default(), name, host_key, version, capacity, attributes, relay }
     }
 }
 
@@ -115,6 +115,15 @@ impl JoinOptions {
 
     pub(crate) fn request(&self, session: Option<SessionId>, code: Option<String>) -> JoinRequest {
         let (version, client_key) = (self.version.clone(), self.identity.public_key());
-        JoinRequest { session, code, version, client_key, user_id: None }
+        JoinRequest {
+            terms: None,
+            reservation: None,
+            seats: None,
+            session,
+            code,
+            version,
+            client_key,
+            user_id: None,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde::{Deserialize, Serialize};
 
-use super::Mediator;
+use super::{Mediator, Terms, whole};
 use crate::{
     AttemptId, Capability, InvalidText, Mapping, Outcome, Path, PeerKey, RelayPolicy, Secret, SessionId,
     Subject, TenantId, Timestamp, Token,
@@ -13,7 +13,7 @@ const GRANT_PREFIX: &str = "mg1.";
 /// Holds a usual grant, so that encoding it never has to grow a buffer.
 const GRANT_ROOM: usize = 1024;
 
-/// `POST /v1/joins`, with either `session` or `code`.
+/// `POST /v1/joins`, with exactly one of `session`, `code`, `match` and `reservation`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
@@ -24,6 +24,16 @@ pub struct JoinRequest {
     /// Its join code, in any letter case.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
+    /// Asks for a quick join: the fullest public match that meets these terms.
+    #[serde(rename = "match", default, skip_serializing_if = "Option::is_none")]
+    pub terms: Option<Terms>,
+    /// Takes one of the seats that a party's leader reserved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reservation: Option<Token>,
+    /// The size of the party, this player included. The others' seats are reserved.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole::optional")]
+    #[cfg_attr(feature = "openapi", schema(minimum = 1, maximum = 256))]
+    pub seats: Option<u16>,
     /// Must equal the listing's version.
     #[serde(default)]
     pub version: String,
@@ -32,6 +42,22 @@ pub struct JoinRequest {
     /// The player that a backend asks for. Needs a publisher key; without it the player is a fresh guest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub user_id: Option<String>,
+}
+
+impl JoinRequest {
+    /// A request for one seat, which names no match yet.
+    pub fn new(client_key: PeerKey, version: impl Into<String>) -> Self {
+        Self {
+            session: None,
+            code: None,
+            terms: None,
+            reservation: None,
+            seats: None,
+            version: version.into(),
+            client_key,
+            user_id: None,
+        }
+    }
 }
 
 /// The answer to a [`JoinRequest`].
@@ -46,6 +72,12 @@ pub struct JoinResponse {
     pub grant: Token,
     /// When the attempt ends.
     pub expires_at_ms: Timestamp,
+    /// With `seats` above 1, what each other member of the party joins with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reservation: Option<Token>,
+    /// When the party's unused seats lapse.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reservation_expires_at_ms: Option<Timestamp>,
 }
 
 /// What one peer needs to meet the other. It holds no address but the mediator's.

@@ -6,11 +6,12 @@ mod join;
 pub mod operator;
 mod region;
 mod session;
+mod terms;
 mod whole;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::{identity::*, join::*, region::*, session::*};
+pub use self::{identity::*, join::*, region::*, session::*, terms::Terms};
 use crate::Outcome;
 
 /// Every error's body: an RFC 9457 problem document.

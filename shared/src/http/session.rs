@@ -5,10 +5,28 @@ use std::{collections::BTreeMap, net::SocketAddr};
 use serde::{Deserialize, Serialize};
 
 use super::{Offer, PublishedKey, whole};
-use crate::{Capability, Epoch, PeerKey, RelayPolicy, SessionId, TenantId, Timestamp, Token};
+use crate::{Capability, Epoch, PeerKey, RelayPolicy, SessionId, Subject, TenantId, Timestamp, Token};
 
 /// A listing's attributes by name: strings, numbers and booleans.
 pub type Attributes = BTreeMap<String, serde_json::Value>;
+
+/// Who can find and join a match.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Visibility {
+    /// Browsed, quick-joined, and joined by code or id.
+    #[default]
+    #[serde(alias = "Public", alias = "PUBLIC")]
+    Public,
+    /// Joined only by code or id.
+    #[serde(alias = "Unlisted", alias = "UNLISTED")]
+    Unlisted,
+    /// Neither browsed nor joined. Those who play already play on.
+    #[serde(alias = "Closed", alias = "CLOSED")]
+    Closed,
+}
 
 /// What browsers see of a match. It holds no address and no credential.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,22 +41,38 @@ pub struct Listing {
     pub version: String,
     /// How many clients may be connected at once.
     pub capacity: u16,
-    /// How many the host last said there are.
+    /// How many the host has said there are.
     pub players: u16,
+    /// The seats that no player, undecided attempt or reservation takes.
+    pub free: u16,
+    /// Who can find and join it.
+    pub visibility: Visibility,
+    /// Where its mediator is.
+    pub region: String,
+    /// Counts its updates and changes of host. The `ETag` is this number in quotes.
+    pub revision: u64,
+    /// When it was registered.
+    pub created_at_ms: Timestamp,
     /// Chosen by the host.
-    #[cfg_attr(feature = "openapi", schema(value_type = Object))]
+    #[cfg_attr(feature = "openapi", schema(schema_with = super::terms::schema::scalars))]
     pub attributes: Attributes,
 }
 
 impl Listing {
     /// The listing that `registration` asks for.
-    pub fn new(id: SessionId, registration: &Register) -> Self {
+    pub fn new(id: SessionId, registration: &Register, region: &str, now: Timestamp) -> Self {
+        let capacity = registration.capacity.unwrap_or(crate::limits::SESSION_PEERS);
         Self {
             id,
             name: registration.name.clone(),
             version: registration.version.clone(),
-            capacity: registration.capacity.unwrap_or(crate::limits::SESSION_PEERS),
+            capacity,
             players: 0,
+            free: capacity,
+            visibility: registration.visibility,
+            region: region.to_owned(),
+            revision: 1,
+            created_at_ms: now,
             attributes: registration.attributes.clone(),
         }
     }
@@ -61,6 +95,7 @@ pub struct Page {
 #[serde(deny_unknown_fields)]
 pub struct Register {
     /// The listing's name.
+    #[cfg_attr(feature = "openapi", schema(min_length = 1, max_length = 4096))]
     pub name: String,
     /// The host's static public key.
     pub host_key: PeerKey,
@@ -68,15 +103,19 @@ pub struct Register {
     #[serde(default)]
     pub version: String,
     /// How many clients may be connected at once; the limit if absent.
+    #[cfg_attr(feature = "openapi", schema(minimum = 1, maximum = 256))]
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole::optional")]
     pub capacity: Option<u16>,
     /// The listing's attributes.
     #[serde(default)]
-    #[cfg_attr(feature = "openapi", schema(value_type = Object))]
+    #[cfg_attr(feature = "openapi", schema(schema_with = super::terms::schema::scalars))]
     pub attributes: Attributes,
     /// The tenant's policy if absent. Only a tenant with `fallback` leaves the choice to the host.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub relay: Option<RelayPolicy>,
+    /// Who can find and join the match.
+    #[serde(default)]
+    pub visibility: Visibility,
 }
 
 /// `PATCH /v1/sessions/{id}`. What is absent stays as it is.
@@ -86,21 +125,48 @@ pub struct Register {
 #[non_exhaustive]
 pub struct Update {
     /// A new name.
+    #[cfg_attr(feature = "openapi", schema(min_length = 1, max_length = 4096))]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// A new capacity.
+    #[cfg_attr(feature = "openapi", schema(minimum = 1, maximum = 256))]
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole::optional")]
     pub capacity: Option<u16>,
     /// How many clients are connected.
+    #[cfg_attr(feature = "openapi", schema(maximum = 256))]
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole::optional")]
     pub players: Option<u16>,
     /// Replaces all the attributes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[cfg_attr(feature = "openapi", schema(value_type = Option<Object>))]
+    #[cfg_attr(feature = "openapi", schema(schema_with = super::terms::schema::optional_scalars))]
     pub attributes: Option<Attributes>,
+    /// Who can find and join the match from now on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub visibility: Option<Visibility>,
+    /// Replaces the players who may take the match over. No listing shows them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(max_items = 16))]
+    pub successors: Option<Vec<Subject>>,
 }
 
-/// The answer to [`Register`].
+/// `POST /v1/sessions/{id}/host`, which is answered with a [`Registration`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Takeover {
+    /// The new host's static public key.
+    pub host_key: PeerKey,
+}
+
+/// `GET /v1/sessions/{id}/bans`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Bans {
+    /// The players who may not join, in ascending order.
+    pub subjects: Vec<Subject>,
+}
+
+/// The answer to [`Register`] and to [`Takeover`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Registration {
@@ -124,6 +190,17 @@ pub struct Registration {
 }
 
 /// `POST /v1/sessions/{id}/renew`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Renewed {
+    /// The lease to use from now on, which is issued under the current token key.
+    pub lease: Token,
+    /// What a registration also returns.
+    #[serde(flatten)]
+    pub renewal: Renewal,
+}
+
+/// What a host learns at its registration and at each renewal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Renewal {

@@ -39,8 +39,16 @@ impl World {
         let (session, key) = (SessionKey { tenant, id: SessionId::random(rng) }, PeerKey::random(rng));
         let (code, epoch, presence) =
             (Code::random(rng), Epoch::random(rng), Capability::random_in(Shard(0), rng));
-        let host =
-            Host { session, code, epoch, key, key_hash: key.digest(), presence, relay: Default::default() };
+        let host = Host {
+            session,
+            code,
+            epoch,
+            key,
+            key_hash: key.digest(),
+            presence,
+            relay: Default::default(),
+            subject: None,
+        };
         let listing = json!({
             "id": session.id, "name": "x", "version": rng.random_range(0..2).to_string(), "capacity": 1,
             "players": 0, "attributes": attributes,

@@ -28,8 +28,9 @@ async fn store(config: Config) -> (MemoryStore, Code) {
         key_hash: key.digest(),
         presence,
         relay: Default::default(),
+        subject: None,
     };
-    let (host, listing) = (Arc::new(host), Arc::new(Listing::new(KEY.id, &request)));
+    let (host, listing) = (Arc::new(host), Arc::new(Listing::new(KEY.id, &request, "default", at(0))));
     let store = MemoryStore::new(&config);
     store.register(Session { host, listing, leased_until: at(30), fresh_until: at(0) }).await.unwrap();
     store.presence_seen(KEY, at(1000), at(0)).await.unwrap();

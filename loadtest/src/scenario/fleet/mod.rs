@@ -72,6 +72,7 @@ impl<'a> Fleet<'a> {
         let sockets: Vec<_> = (0..SOCKETS).map(|_| SharedSocket::default()).collect();
         let member = |(number, socket): (u32, &SharedSocket)| {
             let request = Register {
+                visibility: Default::default(),
                 name: format!("muster-load {number}"),
                 host_key: PeerKey::random(&mut rand::rng()),
                 version: self.version.clone(),

@@ -41,6 +41,7 @@ impl Host {
     ) -> Result<(Self, Match)> {
         let (api, identity) = (harness.target.api.clone(), Identity::generate());
         let request = Register {
+            visibility: Default::default(),
             name: format!("muster-load {number}"),
             host_key: identity.public_key(),
             // No real game has this version, so no real player can join.

@@ -72,6 +72,7 @@ impl Lobby {
 
     async fn list_one(&self) -> Result<()> {
         let request = Register {
+            visibility: Default::default(),
             name: "muster-load".to_owned(),
             host_key: self.key,
             version: self.version.clone(),
@@ -116,6 +117,9 @@ impl Lobby {
         let (board, index) = (self.board()?, (number % self.size as u64) as usize);
         let host = self.hosts.lock()[index].clone();
         let request = JoinRequest {
+            terms: None,
+            reservation: None,
+            seats: None,
             session: Some(host.registration.id),
             code: None,
             version: self.version.clone(),
