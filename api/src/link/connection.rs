@@ -19,7 +19,6 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::{Connection, State};
 use crate::{
     app::{App, now},
     store::{Observation, SessionKey, Store, StoreError},
@@ -54,12 +53,11 @@ pub(crate) async fn maintain(app: Arc<App>, socket: PathBuf) {
         let (stream, inbox, welcome) = connect_patiently(&socket).await;
         tracing::info!(backend = ?welcome.backend, "connected to the mediator");
         // The link goes up before the resync reads the store, so that no session falls between the two.
-        *app.link.state.lock() =
-            State { welcome: Some(Arc::new(welcome)), connection: Some(Connection::default()) };
+        let replay = app.link.open(welcome);
         let (reader, writer) = stream.into_split();
         let Err(error) = tokio::select! {
             ended = read_events(&app, reader, inbox) => ended,
-            ended = write_commands(&app, writer) => ended,
+            ended = write_commands(&app, writer, replay) => ended,
         };
         app.link.state.lock().connection = None;
         tracing::warn!(%error, "lost the mediator; joins are refused until it is back");
@@ -102,8 +100,11 @@ async fn connect(socket: &Path) -> Result<(UnixStream, Vec<u8>, Welcome), LinkEr
     }
 }
 
-async fn write_commands(app: &App, mut writer: impl AsyncWrite + Unpin) -> Result<Infallible, LinkError> {
-    let mut resync = Vec::new();
+async fn write_commands(
+    app: &App,
+    mut writer: impl AsyncWrite + Unpin,
+    mut resync: Vec<u8>,
+) -> Result<Infallible, LinkError> {
     for session in app.store.sessions(now()).await? {
         control::encode(&session.presence_grant(app.settings().config.presence()), &mut resync);
     }

@@ -1,6 +1,7 @@
 //! The control link to the mediator, as the routes use it. Commands are encoded straight into one buffer,
 //! which the connection's task writes out whole, so batches grow with the load by themselves.
 
+mod backlog;
 mod connection;
 
 use std::{sync::Arc, time::Duration};
@@ -8,7 +9,7 @@ use std::{sync::Arc, time::Duration};
 use ahash::AHashMap;
 use muster_shared::{
     AttemptId, Outcome,
-    control::{self, AttemptGrant, Command, Sample, Welcome},
+    control::{self, AttemptGrant, Command, Cutoff, Sample, Welcome},
     http::Mediator,
 };
 use parking_lot::Mutex;
@@ -17,7 +18,9 @@ use tokio::{
     time::{Instant, timeout},
 };
 
+use self::backlog::Backlog;
 pub(crate) use self::connection::maintain;
+use crate::app::now;
 
 /// A healthy mediator answers within a millisecond; this allows for a machine that is swamped.
 const ANSWER_WITHIN: Duration = Duration::from_secs(2);
@@ -35,6 +38,7 @@ struct State {
     /// Outlives its connection, so that hosts can renew while the mediator restarts.
     welcome: Option<Arc<Welcome>>,
     connection: Option<Connection>,
+    backlog: Backlog,
 }
 
 /// Dropping this fails everyone who waits for an answer.
@@ -62,10 +66,15 @@ impl Link {
         self.state.lock().welcome.as_deref().map(addresses).unwrap_or_default()
     }
 
-    /// Sends a command if the link is up. A lost grant is made good by the resync, and whatever a lost
-    /// revocation was meant to end expires by itself.
+    /// Sends a command if the link is up. Lost grants, terms, cuts and endings are made good by the resync,
+    /// and a presence whose revocation is lost expires by itself.
     pub(crate) fn send(&self, command: &Command) {
         self.send_and(command, |_| ());
+    }
+
+    /// Ends the attempts and routes that match: now, or as soon as the mediator is back.
+    pub(crate) fn cut(&self, cutoff: Cutoff) {
+        self.send(&Command::Cut(cutoff));
     }
 
     /// Opens an attempt, and waits until the mediator has it.
@@ -95,6 +104,7 @@ impl Link {
 
     fn send_and(&self, command: &Command, expect_answer: impl FnOnce(&mut Connection)) {
         let mut state = self.state.lock();
+        state.backlog.keep(command, now);
         let Some(connection) = &mut state.connection else { return };
         let was_empty = connection.outbox.is_empty();
         control::encode(command, &mut connection.outbox);
@@ -106,6 +116,15 @@ impl Link {
         if was_empty {
             self.writer.notify_one();
         }
+    }
+
+    /// Puts the link up. Returns the backlog, which must be written before anything that is sent from now on.
+    fn open(&self, welcome: Welcome) -> Vec<u8> {
+        let (mut state, mut replay) = (self.state.lock(), Vec::new());
+        state.welcome = Some(Arc::new(welcome));
+        state.connection = Some(Connection::default());
+        state.backlog.replay(now(), &mut replay);
+        replay
     }
 
     fn connected<T>(&self, act: impl FnOnce(&mut Connection) -> T) -> Option<T> {

@@ -1,5 +1,7 @@
 //! What operators see and do.
 
+mod audit;
+mod drain;
 mod happening;
 pub(crate) mod metrics;
 mod routes;
@@ -10,8 +12,12 @@ use axum::routing::get;
 use muster_shared::Token;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::happening::{Ending, Happening};
-use self::metrics::Metrics;
+use self::{audit::AuditLog, drain::Drain, metrics::Metrics};
+pub(crate) use self::{
+    audit::audit,
+    drain::admit_new_work,
+    happening::{Ending, Happening},
+};
 use crate::{
     ConfigError, Setup, StartError,
     app::{App, Routes},
@@ -38,9 +44,22 @@ pub struct OperatorConfig {
 }
 
 /// The `[api.records]` table.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct RecordsConfig {}
+pub struct RecordsConfig {
+    /// How many attempts keep their timelines.
+    pub attempts: usize,
+    /// How many refused join requests keep theirs.
+    pub refusals: usize,
+    /// The most that the audit log's files hold together.
+    pub audit_bytes: u64,
+}
+
+impl Default for RecordsConfig {
+    fn default() -> Self {
+        Self { attempts: 50_000, refusals: 10_000, audit_bytes: 16 << 20 }
+    }
+}
 
 impl RecordsConfig {
     pub(crate) fn validate(&self) -> Result<(), crate::ConfigError> {
@@ -60,11 +79,13 @@ impl Operators {
 
 pub(crate) struct Operations {
     pub(crate) metrics: Metrics,
+    audit: AuditLog,
+    drain: Drain,
 }
 
 impl Operations {
-    pub(crate) fn new(_: &Setup) -> Result<Self, StartError> {
-        Ok(Self { metrics: Metrics::default() })
+    pub(crate) fn new(setup: &Setup) -> Result<Self, StartError> {
+        Ok(Self { metrics: Metrics::default(), audit: AuditLog::open(setup)?, drain: Drain::default() })
     }
 }
 
