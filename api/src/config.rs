@@ -9,7 +9,7 @@ use std::{
 use muster_shared::limits;
 use serde::{Deserialize, Serialize};
 
-use crate::{directory, operations::public as operations};
+use crate::{directory, edge, operations::public as operations};
 
 /// The `[api]` table.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +21,14 @@ pub struct Config {
     pub operator_listen: SocketAddr,
     /// Allows plain HTTP on an address that is not loopback.
     pub insecure_http: bool,
+    /// Keeps the operator listener on plain HTTP although `tls` is set.
+    pub operator_plain_http: bool,
+    /// The proxies whose forwarding header names the caller.
+    pub trusted_proxies: Vec<edge::AddressRange>,
+    /// The one header that they set.
+    pub forwarding_header: edge::ForwardingHeader,
+    /// The origins, such as `https://play.example.com`, whose pages may call the public listener.
+    pub cors_origins: Vec<String>,
     /// How long a listing is kept without a renewal.
     pub lease_seconds: u64,
     /// How long one presence report keeps a listing visible.
@@ -49,6 +57,18 @@ pub struct Config {
     pub region: directory::RegionConfig,
     /// What is kept for operators.
     pub records: operations::RecordsConfig,
+    /// The certificate of both listeners.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tls: Option<edge::TlsConfig>,
+    /// A certificate for the operator listener alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operator_tls: Option<edge::TlsConfig>,
+    /// How many connections are held, and for how long.
+    pub connections: edge::ConnectionsConfig,
+    /// How often one address may call.
+    pub rates: edge::AddressRates,
+    /// What is kept for repeated requests.
+    pub idempotency: edge::IdempotencyConfig,
 }
 
 impl Default for Config {
@@ -57,6 +77,10 @@ impl Default for Config {
             listen: (Ipv4Addr::LOCALHOST, 7350).into(),
             operator_listen: (Ipv4Addr::LOCALHOST, 7351).into(),
             insecure_http: false,
+            operator_plain_http: false,
+            trusted_proxies: Vec::new(),
+            forwarding_header: edge::ForwardingHeader::default(),
+            cors_origins: Vec::new(),
             lease_seconds: limits::LEASE.as_secs(),
             presence_seconds: limits::PRESENCE_FRESH.as_secs(),
             attempt_seconds: limits::ATTEMPT.as_secs(),
@@ -71,6 +95,11 @@ impl Default for Config {
             reservation_seconds: 30,
             region: directory::RegionConfig::default(),
             records: operations::RecordsConfig::default(),
+            tls: None,
+            operator_tls: None,
+            connections: edge::ConnectionsConfig::default(),
+            rates: edge::AddressRates::default(),
+            idempotency: edge::IdempotencyConfig::default(),
         }
     }
 }
@@ -78,8 +107,7 @@ impl Default for Config {
 impl Config {
     /// Checks every value.
     pub fn validate(&self) -> Result<(), ConfigError> {
-        self.check_listener("api.listen", self.listen)?;
-        self.check_listener("api.operator_listen", self.operator_listen)?;
+        self.check_edge()?;
         if self.listen == self.operator_listen && self.listen.port() != 0 {
             return Err(ConfigError::new("api.operator_listen", "equals api.listen; give it another port"));
         }
@@ -105,13 +133,40 @@ impl Config {
         Vec::new()
     }
 
-    fn check_listener(&self, key: &'static str, address: SocketAddr) -> Result<(), ConfigError> {
-        if self.insecure_http || address.ip().to_canonical().is_loopback() {
+    /// Whether the public listener speaks TLS.
+    pub fn serves_tls(&self) -> bool {
+        self.tls.is_some()
+    }
+
+    /// Whether the operator listener speaks TLS.
+    pub fn operator_serves_tls(&self) -> bool {
+        self.operator_tls.is_some() || (self.tls.is_some() && !self.operator_plain_http)
+    }
+
+    fn check_edge(&self) -> Result<(), ConfigError> {
+        self.check_listener("api.listen", self.listen, self.serves_tls())?;
+        self.check_listener("api.operator_listen", self.operator_listen, self.operator_serves_tls())?;
+        if self.operator_plain_http && self.operator_tls.is_some() {
+            return Err(ConfigError::new(
+                "api.operator_plain_http",
+                "contradicts [api.operator_tls]; remove one",
+            ));
+        }
+        if let Some(range) = self.trusted_proxies.iter().find(|range| range.is_everything()) {
+            let problem = format!("{range} would let anyone claim any address; list only the proxies");
+            return Err(ConfigError::new("api.trusted_proxies", problem));
+        }
+        self.connections.validate()?;
+        self.idempotency.validate()
+    }
+
+    fn check_listener(&self, key: &'static str, address: SocketAddr, tls: bool) -> Result<(), ConfigError> {
+        if tls || self.insecure_http || address.ip().to_canonical().is_loopback() {
             return Ok(());
         }
         let problem = format!(
-            "{address} is not loopback, so credentials would cross the network unencrypted; listen on \
-             127.0.0.1 behind a TLS proxy, or set api.insecure_http = true"
+            "{address} is not loopback, so credentials would cross the network unencrypted; set [api.tls], \
+             listen on 127.0.0.1 behind a TLS proxy, or set api.insecure_http = true"
         );
         Err(ConfigError::new(key, problem))
     }

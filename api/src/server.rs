@@ -96,6 +96,16 @@ impl Api {
         self.operator_address
     }
 
+    /// The public listener's scheme and address, such as `https://127.0.0.1:7350`.
+    pub fn public_url(&self) -> String {
+        url(self.app.settings().config.serves_tls(), self.public_address)
+    }
+
+    /// The operator listener's scheme and address.
+    pub fn operator_url(&self) -> String {
+        url(self.app.settings().config.operator_serves_tls(), self.operator_address)
+    }
+
     /// Closes the listeners, ends event streams, and gives requests in flight a second to finish.
     pub async fn shutdown(mut self) {
         drop(self.running);
@@ -104,6 +114,10 @@ impl Api {
         }
         self.background.shutdown().await;
     }
+}
+
+fn url(tls: bool, address: SocketAddr) -> String {
+    format!("{}://{address}", if tls { "https" } else { "http" })
 }
 
 fn bind(key: &'static str, address: SocketAddr) -> Result<(TcpListener, SocketAddr), StartError> {

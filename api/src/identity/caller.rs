@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::{
-    extract::FromRequestParts,
-    http::{HeaderMap, header, request::Parts},
-};
+use axum::http::{HeaderMap, header};
 use muster_shared::{Outcome, SessionId};
 
 use crate::{Scope, http::Refusal};
@@ -83,14 +80,6 @@ impl Caller {
             Self::Host(_) => Err(StoreError::NoSession.into()),
             _ => Err(Refusal::needs("the session's lease")),
         }
-    }
-}
-
-impl FromRequestParts<Arc<App>> for Caller {
-    type Rejection = Refusal;
-
-    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
-        Self::authenticate(app, bearer(&parts.headers)?).await
     }
 }
 
