@@ -27,7 +27,7 @@ pub(crate) mod public {
     pub use super::{
         Scope,
         config::{PublisherKey, TenantConfig},
-        tenants::new_publisher_key,
+        tenants::{new_key, new_publisher_key},
     };
 }
 

@@ -11,7 +11,12 @@ use crate::{ConfigError, Setup, TenantConfig};
 
 /// Draws a publisher key. Returns the key, for the backend, and its hash, for `publisher_keys`.
 pub fn new_publisher_key() -> (Token, String) {
-    let key = format!("mk1.{}", hex::encode(Secret::random(&mut rand::rng()).as_bytes()));
+    new_key("mk1.")
+}
+
+/// Draws a key that begins with `prefix`. Returns the key, and its SHA-256 in hexadecimal.
+pub fn new_key(prefix: &str) -> (Token, String) {
+    let key = format!("{prefix}{}", hex::encode(Secret::random(&mut rand::rng()).as_bytes()));
     (Token::new(&key), hex::encode(hash(&key)))
 }
 

@@ -79,7 +79,7 @@ impl Api {
 
     /// A token for one of the studio's players. It needs a publisher key.
     pub async fn player_token(&self, user_id: &str) -> Result<PlayerToken, Error> {
-        let body = TokenRequest { user_id: Some(user_id.to_owned()), tenant: None };
+        let body = TokenRequest { user_id: Some(user_id.to_owned()), ..TokenRequest::default() };
         self.call(|| self.request(Method::POST, "tokens").json(&body)).await
     }
 
@@ -167,7 +167,7 @@ impl Api {
         if let Some(token) = cached.as_ref().filter(|token| Some(*token) != lapsed) {
             return Ok(token.clone());
         }
-        let body = TokenRequest { user_id: None, tenant: Some(tenant.clone()) };
+        let body = TokenRequest { tenant: Some(tenant.clone()), ..TokenRequest::default() };
         let issued: PlayerToken =
             json(send(self.request(Method::POST, "tokens").json(&body), None).await?).await?;
         Ok(cached.insert(issued.token).clone())
