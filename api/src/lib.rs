@@ -11,12 +11,14 @@ mod http;
 mod identity;
 mod link;
 mod operations;
+mod outbound;
 mod page;
 mod routes;
 mod server;
 mod service;
 mod setup;
 mod store;
+mod webhooks;
 
 pub use config::{Config, ConfigError};
 pub use directory::public::*;
@@ -25,6 +27,7 @@ pub use identity::public::*;
 pub use operations::public::*;
 pub use server::{Api, StartError};
 pub use setup::{Secrets, Setup};
+pub use webhooks::public::*;
 
 /// A property-test runner that tries the same cases on every run.
 #[cfg(test)]

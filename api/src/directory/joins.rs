@@ -118,7 +118,7 @@ impl<'a> Attempt<'a> {
     /// Neither peer hears of the attempt before the mediator has it, so no first punch is wasted.
     async fn open(&self, app: &App, welcome: &Welcome) -> Result<JoinResponse, Refusal> {
         app.link.open_attempt(self.mediator_grant(app, welcome)).await.map_err(not_opened)?;
-        let Player { subject, guest } = self.player;
+        let Player { subject, guest, .. } = self.player;
         let meeting = self.meeting(welcome, &self.host_capability, self.client_key);
         app.store.offer(Box::new(Offer { subject, guest, meeting }), now()).await?;
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::http::{HeaderMap, header};
 use muster_shared::{Outcome, SessionId};
 
+use super::denial::Denial;
 use crate::{Scope, http::Refusal};
 use crate::{
     app::{App, now},
@@ -17,13 +18,25 @@ use crate::{
 #[derive(Clone)]
 pub(crate) struct Publisher {
     pub(super) tenant: Arc<Tenant>,
+    pub(super) name: Arc<str>,
     pub(super) scopes: Option<Arc<[Scope]>>,
 }
 
 impl Publisher {
     pub(crate) fn allow(&self, scope: Scope) -> Result<Arc<Tenant>, Refusal> {
-        let allowed = self.scopes.as_ref().is_none_or(|scopes| scopes.contains(&scope));
-        allowed.then(|| self.tenant.clone()).ok_or_else(|| Refusal::needs("a key with that scope"))
+        if self.scopes.as_ref().is_none_or(|scopes| scopes.contains(&scope)) {
+            return Ok(self.tenant.clone());
+        }
+        Err(Refusal::needs(&format!(
+            "a key with the scope `{}`, which `{}` lacks",
+            scope.as_str(),
+            self.name
+        )))
+    }
+
+    /// The key's name in its tenant's `publisher_keys`.
+    pub(crate) fn name(&self) -> &str {
+        &self.name
     }
 }
 
@@ -40,20 +53,40 @@ pub(crate) enum Caller {
 
 impl Caller {
     pub(crate) async fn authenticate(app: &App, credential: &str) -> Result<Self, Refusal> {
-        let caller = if let Some(claims) = app.settings().keys.issuer.verify::<PlayerClaims>(credential) {
-            let tenant = app.settings().tenants.get(claims.tenant).filter(|_| now() < claims.expires_at);
-            tenant
-                .filter(|tenant| tenant.config.guests || !claims.walk_in)
-                .map(|tenant| Self::Player(tenant, claims.player))
-        } else if let Some(claims) = app.settings().keys.issuer.verify::<LeaseClaims>(credential) {
+        let lease = app.settings().keys.issuer.verify::<LeaseClaims>(credential);
+        if let Some(claims) = lease {
             crate::directory::check_lease(app, claims).await?;
-            Some(Self::Host(claims))
-        } else if let Some(claims) = app.settings().keys.issuer.verify::<ReportClaims>(credential) {
-            (now() < claims.expires_at).then_some(Self::Client(claims))
-        } else {
-            app.settings().tenants.of_publisher_key(credential).map(Self::Publisher)
+            return Ok(Self::Host(claims));
+        }
+        let settings = app.settings();
+        if let Some(claims) = settings.keys.issuer.verify::<PlayerClaims>(credential) {
+            return Self::player(app, settings.tenants.get(claims.tenant), &claims);
+        }
+        let caller = match settings.keys.issuer.verify::<ReportClaims>(credential) {
+            Some(claims) if claims.expires_at <= now() => Err(Denial::Expired),
+            Some(claims) => Ok(Self::Client(claims)),
+            None => settings
+                .tenants
+                .of_publisher_key(credential)
+                .map(Self::Publisher)
+                .ok_or(Denial::UnknownCredential),
         };
-        caller.ok_or_else(Refusal::bad_credential)
+        caller.map_err(|denial| denial.refuse(app, None))
+    }
+
+    fn player(app: &App, tenant: Option<Arc<Tenant>>, claims: &PlayerClaims) -> Result<Self, Refusal> {
+        let tenant = tenant.ok_or_else(|| Denial::UnknownTenant.refuse(app, None))?;
+        let player = claims.player;
+        let denial = if claims.expires_at <= now() {
+            Denial::Expired
+        } else if claims.walk_in && !tenant.config.guests {
+            Denial::GuestsOff
+        } else if app.identity.revocations.bars(tenant.id, player.subject, player.vouched_at) {
+            Denial::Revoked
+        } else {
+            return Ok(Self::Player(tenant, player));
+        };
+        Err(denial.refuse(app, Some(&tenant)))
     }
 
     pub(crate) fn tenant_id(&self) -> muster_shared::TenantId {

@@ -1,12 +1,14 @@
 //! A tenant's settings.
 
-use muster_shared::{RelayPolicy, limits};
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use muster_shared::{RelayPolicy, TenantId, Token, limits};
 use serde::{Deserialize, Serialize};
 
-use super::Scope;
-use crate::{ConfigError, edge::TenantRates};
+use super::{Scope, jwt::JwtConfig, verifier::VerifierConfig};
+use crate::{ConfigError, WebhookConfig, edge::TenantRates};
 
-const TENANT_NAME_BYTES: usize = 64;
+const NAME_BYTES: usize = 64;
 /// A quota holds a second's worth, so a lower one would never pass a large datagram.
 const LOWEST_QUOTA: u64 = limits::PROBED_DATAGRAM_BYTES as u64;
 
@@ -21,6 +23,54 @@ pub struct PublisherKey {
     /// What it may do; everything if absent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scopes: Option<Vec<Scope>>,
+}
+
+fn is_word(word: &str) -> bool {
+    !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+}
+
+/// Checks names that logs and metrics will show.
+pub(crate) fn check_names<'a>(
+    key: &'static str,
+    names: impl Iterator<Item = &'a str>,
+) -> Result<(), ConfigError> {
+    let mut seen = HashSet::new();
+    for (name, number) in names.zip(1..) {
+        if !is_word(name) || name.len() > NAME_BYTES {
+            let problem = format!(
+                "name {number} cannot be used; write 1 to {NAME_BYTES} letters, digits, `-`, `_` and `.`"
+            );
+            return Err(ConfigError::new(key, problem));
+        }
+        if !seen.insert(name.to_ascii_lowercase()) {
+            let problem = format!("{name:?} is listed twice (letter case is ignored); remove or rename one");
+            return Err(ConfigError::new(key, problem));
+        }
+    }
+    Ok(())
+}
+
+/// The text of the secret that the setting `key` names.
+pub(crate) fn named_secret<'a>(
+    key: &'static str,
+    name: &str,
+    secrets: &'a BTreeMap<String, Token>,
+) -> Result<&'a str, ConfigError> {
+    let text = secrets.get(name).map(|secret| secret.expose().trim_start_matches('\u{feff}'));
+    text.ok_or_else(|| {
+        ConfigError::new(key, format!("there is no secret named {name:?}; add it to the secrets"))
+    })
+}
+
+/// The name is never quoted: the likeliest mistake is to paste the secret itself.
+fn check_secret_name(key: &'static str, name: &str) -> Result<(), ConfigError> {
+    if is_word(name) && name.len() <= NAME_BYTES && !name.starts_with('.') && !name.starts_with("whsec_") {
+        return Ok(());
+    }
+    Err(ConfigError::new(
+        key,
+        "this is no secret's name; write one such as \"studio-key\", not the secret itself",
+    ))
 }
 
 fn check_quota(key: &'static str, bytes: u64) -> Result<(), ConfigError> {
@@ -71,6 +121,15 @@ pub struct TenantConfig {
     /// What one mediator relays for the whole tenant; zero for no limit.
     #[serde(default)]
     pub relay_bytes_per_second: u64,
+    /// Which of the studio's JWTs are exchanged for player tokens.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub jwt: Option<JwtConfig>,
+    /// Who judges platform tickets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verifier: Option<VerifierConfig>,
+    /// Who is told of sessions and joins.
+    #[serde(default, rename = "webhook", skip_serializing_if = "Vec::is_empty")]
+    pub webhooks: Vec<WebhookConfig>,
 }
 
 const fn default_sessions_per_player() -> usize {
@@ -96,6 +155,9 @@ impl Default for TenantConfig {
             many_sockets: false,
             route_bytes_per_second: default_route_quota(),
             relay_bytes_per_second: 0,
+            jwt: None,
+            verifier: None,
+            webhooks: Vec::new(),
         }
     }
 }
@@ -103,33 +165,66 @@ impl Default for TenantConfig {
 impl TenantConfig {
     /// Checks every value.
     pub fn validate(&self) -> Result<(), ConfigError> {
-        let is_word = |word: &str| {
-            !word.is_empty()
-                && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
-        };
         let name = self.name.trim();
         let well_formed = name.split_once('/').is_some_and(|(game, stage)| is_word(game) && is_word(stage));
-        if !well_formed || name.len() > TENANT_NAME_BYTES {
+        if !well_formed || name.len() > NAME_BYTES {
             let problem = format!(
                 "{name:?} is no tenant name; write game/environment, such as \"demo/dev\", in at most \
-                 {TENANT_NAME_BYTES} letters, digits, `-`, `_` and `.`"
+                 {NAME_BYTES} letters, digits, `-`, `_` and `.`"
             );
             return Err(ConfigError::new("tenant.name", problem));
         }
         check_quota("tenant.route_bytes_per_second", self.route_bytes_per_second.into())?;
         check_quota("tenant.relay_bytes_per_second", self.relay_bytes_per_second)?;
         self.rates.validate()?;
-        self.key_hashes().map(drop)
+        self.jwt.iter().try_for_each(JwtConfig::validate)?;
+        self.verifier.iter().try_for_each(VerifierConfig::validate)?;
+        WebhookConfig::validate_all(&self.webhooks)?;
+        self.secrets().try_for_each(|(key, name)| check_secret_name(key, name))?;
+        self.check_keys()
     }
 
-    /// Checks every tenant, and that no two share a name or a publisher key.
+    /// Checks every tenant, and that no two share a name or a publisher key. It reads no file or secret.
     pub fn validate_all(tenants: &[Self]) -> Result<(), ConfigError> {
-        super::Tenants::of(tenants).map(drop)
+        let (mut ids, mut owners) = (HashSet::new(), HashMap::new());
+        for tenant in tenants {
+            tenant.validate()?;
+            let name = &tenant.name;
+            if !ids.insert(TenantId::of(name)) {
+                let problem =
+                    format!("{name:?} is listed twice (letter case is ignored); remove or rename one");
+                return Err(ConfigError::new("tenant.name", problem));
+            }
+            if let Some(owner) = tenant.key_hashes()?.into_iter().find_map(|hash| owners.insert(hash, name)) {
+                let problem =
+                    format!("{name:?} shares a key with another entry, of {owner:?}; give each its own");
+                return Err(ConfigError::new("tenant.publisher_keys", problem));
+            }
+        }
+        Ok(())
     }
 
     /// The secrets that this tenant's settings name.
     pub fn secret_names(&self) -> Vec<&str> {
-        Vec::new()
+        self.secrets().map(|(_, name)| name).collect()
+    }
+
+    fn secrets(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let jwt = self.jwt.iter().filter_map(|jwt| Some(("tenant.jwt.secret", jwt.secret.as_deref()?)));
+        let verifier = self.verifier.iter().map(|verifier| ("tenant.verifier.secret", &*verifier.secret));
+        jwt.chain(verifier)
+            .chain(self.webhooks.iter().map(|webhook| ("tenant.webhook.secret", &*webhook.secret)))
+    }
+
+    fn check_keys(&self) -> Result<(), ConfigError> {
+        self.key_hashes()?;
+        let keys = &self.publisher_keys;
+        check_names("tenant.publisher_keys", keys.iter().map(|key| key.name.as_str()))?;
+        let Some(key) = keys.iter().find(|key| key.scopes.as_ref().is_some_and(Vec::is_empty)) else {
+            return Ok(());
+        };
+        let problem = format!("{:?} has no scope; list some, or leave `scopes` out for all", key.name);
+        Err(ConfigError::new("tenant.publisher_keys", problem))
     }
 
     pub(crate) fn key_hashes(&self) -> Result<Vec<[u8; 32]>, ConfigError> {

@@ -4,12 +4,12 @@
 //! HMAC-SHA-256. The tag covers the prefix, so no kind can pass for another.
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use muster_shared::{AttemptId, Epoch, Secret, Subject, TenantId, Timestamp, Token};
+use muster_shared::{AttemptId, Epoch, KeyRing, Secret, Subject, TenantId, Timestamp, Token};
 use ring::hmac;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use subtle::ConstantTimeEq;
 
-use crate::store::SessionKey;
+use crate::{app::now, store::SessionKey};
 
 const TAG_BYTES: usize = 32;
 const MAX_BYTES: usize = 128;
@@ -24,11 +24,13 @@ pub(crate) trait Claims: Serialize + DeserializeOwned {
 pub(crate) struct Player {
     pub(crate) subject: Subject,
     pub(crate) guest: bool,
+    /// A revocation at or after this time refuses the player.
+    pub(crate) vouched_at: Timestamp,
 }
 
 impl Player {
     pub(crate) fn new_guest() -> Self {
-        Self { subject: Subject::random(&mut rand::rng()), guest: true }
+        Self { subject: Subject::random(&mut rand::rng()), guest: true, vouched_at: now() }
     }
 }
 
@@ -67,48 +69,63 @@ impl Claims for ReportClaims {
     const PREFIX: &str = "mr1.";
 }
 
-pub(crate) struct Issuer {
+struct TokenKey {
+    id: [u8; 4],
     key: hmac::Key,
-    key_id: [u8; 4],
+}
+
+impl TokenKey {
+    fn new(secret: &Secret) -> Self {
+        let key = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
+        Self { id: mac(&key, &[b"muster/key-id/1"]), key }
+    }
+
+    fn tag<C: Claims>(&self, signed: &[u8]) -> [u8; TAG_BYTES] {
+        mac(&self.key, &[C::PREFIX.as_bytes(), signed])
+    }
+}
+
+pub(crate) struct Issuer {
+    /// The current one first.
+    keys: Vec<TokenKey>,
     subject_key: hmac::Key,
 }
 
 impl Issuer {
-    pub(crate) fn new(token_key: &Secret, subject_key: &Secret) -> Self {
-        let key = hmac::Key::new(hmac::HMAC_SHA256, token_key.as_bytes());
-        let key_id = mac(&key, &[b"muster/key-id/1"]);
-        Self { key, key_id, subject_key: hmac::Key::new(hmac::HMAC_SHA256, subject_key.as_bytes()) }
+    pub(crate) fn new(token_keys: &KeyRing, subject_key: &Secret) -> Self {
+        let keys = token_keys.all().iter().map(TokenKey::new).collect();
+        Self { keys, subject_key: hmac::Key::new(hmac::HMAC_SHA256, subject_key.as_bytes()) }
     }
 
     pub(crate) fn issue<C: Claims>(&self, claims: &C) -> Token {
         let mut bytes = Vec::with_capacity(MAX_BYTES);
-        bytes.extend(self.key_id);
+        let current = &self.keys[0];
+        bytes.extend(current.id);
         postcard::to_io(claims, &mut bytes).expect("claims always encode");
-        bytes.extend(self.tag::<C>(&bytes));
+        bytes.extend(current.tag::<C>(&bytes));
         let mut text = String::with_capacity(2 * MAX_BYTES);
         text.push_str(C::PREFIX);
         BASE64_URL_SAFE_NO_PAD.encode_string(bytes, &mut text);
         Token::new(text)
     }
 
-    /// The claims of a credential of this kind that this issuer made. Expiry is the caller's to judge.
+    /// The claims of a credential of this kind made under any key of the ring. Expiry is the caller's to judge.
     pub(crate) fn verify<C: Claims>(&self, text: &str) -> Option<C> {
         let encoded = text.strip_prefix(C::PREFIX)?;
         let mut buffer = [0; MAX_BYTES];
         let length = BASE64_URL_SAFE_NO_PAD.decode_slice(encoded, &mut buffer).ok()?;
         let (signed, tag) = buffer[..length].split_last_chunk::<TAG_BYTES>()?;
-        let claims = signed.strip_prefix(&self.key_id)?;
-        bool::from(self.tag::<C>(signed).ct_eq(tag)).then(|| postcard::from_bytes(claims).ok())?
+        let (id, claims) = signed.split_first_chunk()?;
+        let authentic = self.keys.iter().any(|key| key.id == *id && key.tag::<C>(signed).ct_eq(tag).into());
+        authentic.then(|| postcard::from_bytes(claims).ok())?
     }
 
     /// The same user is the same player within a tenant, and unrelated across tenants.
-    pub(crate) fn player(&self, tenant: TenantId, user_id: &str) -> Player {
-        let hash = mac(&self.subject_key, &[b"muster/subject/1", tenant.as_bytes(), user_id.as_bytes()]);
-        Player { subject: Subject::from_bytes(hash), guest: false }
-    }
-
-    fn tag<C: Claims>(&self, signed: &[u8]) -> [u8; TAG_BYTES] {
-        mac(&self.key, &[C::PREFIX.as_bytes(), signed])
+    pub(super) fn subject(&self, tenant: TenantId, user_id: &str) -> Subject {
+        Subject::from_bytes(mac(
+            &self.subject_key,
+            &[b"muster/subject/1", tenant.as_bytes(), user_id.as_bytes()],
+        ))
     }
 }
 
@@ -126,7 +143,7 @@ mod tests {
     use super::*;
 
     fn issuer(key: u8) -> Issuer {
-        Issuer::new(&Secret::from_bytes([key; 32]), &Secret::from_bytes([0; 32]))
+        Issuer::new(&Secret::from_bytes([key; 32]).into(), &Secret::from_bytes([0; 32]))
     }
 
     fn claims() -> impl Strategy<Value = ReportClaims> {

@@ -22,13 +22,22 @@ impl Keys {
             PublishedKey { id: public_key.id(), public_key }
         };
         Self {
-            issuer: Issuer::new(secrets.token_keys.current(), &secrets.subject_key),
+            issuer: Issuer::new(&secrets.token_keys, &secrets.subject_key),
             signer: TicketSigner::new(secrets.ticket_seeds.current()),
             published: secrets.ticket_seeds.all().iter().map(publish).collect(),
         }
     }
 }
 
+/// List the keys that sign tickets
+#[utoipa::path(
+    get,
+    path = "/v1/keys",
+    operation_id = "list_keys",
+    tag = "identity",
+    responses((status = 200, description = "Every accepted key, the current one first", body = KeySet)),
+    security(()),
+)]
 pub(super) async fn published(app: State) -> Response {
     json(StatusCode::OK, &KeySet { keys: app.settings().keys.published.clone() })
 }

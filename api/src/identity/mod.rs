@@ -3,31 +3,42 @@
 mod caller;
 mod config;
 pub(crate) mod credential;
+mod denial;
+mod jwt;
 mod keys;
+mod revocations;
 mod tenants;
 mod tokens;
+mod verifier;
 
 use std::sync::Arc;
 
-use axum::routing::{get, post};
+use muster_shared::control::Sample;
 use serde::{Deserialize, Serialize};
+use utoipa_axum::routes;
 
 pub(crate) use self::{
     caller::{Caller, bearer},
+    config::{check_names, named_secret},
     keys::Keys,
+    revocations::{check_standing, lift, revoke},
     tenants::{Tenant, Tenants},
-    tokens::vouched_player,
+    tokens::{subject_of, vouched_player},
 };
+use self::{denial::Denials, jwt::KeySets, revocations::Revocations};
 use crate::{
     Setup, StartError,
     app::{App, Routes},
+    webhooks::{self, Webhooks},
 };
 
 pub(crate) mod public {
     pub use super::{
         Scope,
         config::{PublisherKey, TenantConfig},
+        jwt::JwtConfig,
         tenants::{new_key, new_publisher_key},
+        verifier::VerifierConfig,
     };
 }
 
@@ -48,16 +59,61 @@ pub enum Scope {
     Moderate,
 }
 
-pub(crate) struct Identity {}
+impl Scope {
+    /// The word used in settings and refusals.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Tokens => "tokens",
+            Self::Browse => "browse",
+            Self::Host => "host",
+            Self::Join => "join",
+            Self::Moderate => "moderate",
+        }
+    }
+}
+
+/// What outlasts a reload.
+pub(crate) struct Identity {
+    revocations: Revocations,
+    key_sets: KeySets,
+    denials: Denials,
+    pub(crate) webhooks: Webhooks,
+}
 
 impl Identity {
-    pub(crate) fn new(_: &Setup) -> Result<Self, StartError> {
-        Ok(Self {})
+    pub(crate) fn new(setup: &Setup) -> Result<Self, StartError> {
+        Ok(Self {
+            revocations: Revocations::open(&setup.state_dir)?,
+            key_sets: KeySets::default(),
+            denials: Denials::default(),
+            webhooks: Webhooks::default(),
+        })
     }
 }
 
 pub(crate) fn routes() -> Routes {
-    Routes::new().route("/v1/keys", get(keys::published)).route("/v1/tokens", post(tokens::issue))
+    Routes::new()
+        .routes(routes!(keys::published))
+        .routes(routes!(tokens::issue))
+        .routes(routes!(revocations::routes::create))
+        .routes(routes!(revocations::routes::remove))
 }
 
-pub(crate) async fn run(_: Arc<App>) {}
+pub(crate) async fn run(app: Arc<App>) {
+    tokio::join!(jwt::refresh(&app), app.identity.revocations.keep_pruned(), webhooks::run(&app));
+}
+
+/// The metrics of credentials and webhooks, each name's together.
+pub(crate) fn samples(app: &App) -> Vec<Sample> {
+    let Identity { revocations, denials, webhooks, .. } = &app.identity;
+    let mut samples = webhooks.samples();
+    samples.extend(denials.samples());
+    samples.extend(app.settings().tenants.all().map(|tenant| revocations.sample(tenant)));
+    samples.sort_by(|one, other| one.name.cmp(&other.name));
+    samples
+}
+
+pub(crate) fn sample(name: &str, help: &str, labels: &[(&str, &str)], value: u64) -> Sample {
+    let labels = labels.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+    Sample { name: name.into(), help: help.into(), labels, value }
+}

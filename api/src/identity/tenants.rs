@@ -1,13 +1,13 @@
 //! The tenants, and the publisher keys that name them.
 
+use std::sync::Arc;
+
 use ahash::AHashMap;
 use muster_shared::{RelayPolicy, Secret, TenantId, Token, control::RelayTerms, http::Traversal};
 use ring::digest::{SHA256, digest};
 
-use std::sync::Arc;
-
-use super::caller::Publisher;
-use crate::{ConfigError, Setup, TenantConfig};
+use super::{caller::Publisher, jwt::Jwt, verifier::Verifier};
+use crate::{ConfigError, Setup, TenantConfig, webhooks::Endpoint};
 
 /// Draws a publisher key. Returns the key, for the backend, and its hash, for `publisher_keys`.
 pub fn new_publisher_key() -> (Token, String) {
@@ -33,10 +33,14 @@ pub(crate) struct Tenant {
     pub(crate) config: TenantConfig,
     pub(crate) relay: RelayTerms,
     pub(crate) traversal: Traversal,
+    pub(crate) webhooks: Vec<Endpoint>,
+    pub(super) jwt: Option<Jwt>,
+    pub(super) verifier: Option<Verifier>,
 }
 
 impl Tenant {
-    fn new(config: &TenantConfig) -> Self {
+    fn new(config: &TenantConfig, setup: &Setup) -> Result<Self, ConfigError> {
+        let secrets = &setup.secrets.named;
         let TenantConfig { port_prediction, many_sockets, .. } = *config;
         let relay = RelayTerms {
             policy: config.relay,
@@ -44,13 +48,24 @@ impl Tenant {
             tenant_bytes_per_s: config.relay_bytes_per_second,
         };
         let traversal = Traversal { port_prediction, many_sockets };
-        Self {
+        Ok(Self {
             id: TenantId::of(&config.name),
             name: config.name.trim().to_ascii_lowercase(),
             config: config.clone(),
             relay,
             traversal,
-        }
+            webhooks: config
+                .webhooks
+                .iter()
+                .map(|webhook| Endpoint::new(webhook, secrets))
+                .collect::<Result<_, _>>()?,
+            jwt: config.jwt.as_ref().map(|jwt| Jwt::new(jwt, setup)).transpose()?,
+            verifier: config
+                .verifier
+                .as_ref()
+                .map(|verifier| Verifier::new(verifier, secrets))
+                .transpose()?,
+        })
     }
 
     /// Whether a host may ask for `policy`. The other two are promises, of cost and of privacy.
@@ -67,39 +82,34 @@ pub(crate) struct Tenants {
 
 impl Tenants {
     pub(crate) fn new(setup: &Setup) -> Result<Self, ConfigError> {
-        Self::of(&setup.tenants)
+        TenantConfig::validate_all(&setup.tenants)?;
+        let mut tenants = Self::default();
+        setup.tenants.iter().try_for_each(|config| tenants.add(config, setup))?;
+        Ok(tenants)
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<Tenant>> {
         self.by_id.values()
     }
 
-    pub(super) fn of(configs: &[TenantConfig]) -> Result<Self, ConfigError> {
-        let mut tenants = Self::default();
-        configs.iter().try_for_each(|config| tenants.add(config))?;
-        Ok(tenants)
-    }
-
-    fn add(&mut self, config: &TenantConfig) -> Result<(), ConfigError> {
-        config.validate()?;
-        let (name, tenant) = (&config.name, Arc::new(Tenant::new(config)));
-        if self.by_id.insert(tenant.id, tenant.clone()).is_some() {
-            let problem = format!("{name:?} is listed twice (letter case is ignored); remove or rename one");
-            return Err(ConfigError::new("tenant.name", problem));
-        }
+    fn add(&mut self, config: &TenantConfig, setup: &Setup) -> Result<(), ConfigError> {
+        let tenant = Arc::new(Tenant::new(config, setup).map_err(|error| {
+            ConfigError::new(error.key, format!("in {:?}, {}", config.name, error.problem))
+        })?);
         for (hash, key) in config.key_hashes()?.into_iter().zip(&config.publisher_keys) {
-            let publisher =
-                Publisher { tenant: tenant.clone(), scopes: key.scopes.as_deref().map(Into::into) };
-            if self.by_key_hash.insert(hash, publisher).is_some_and(|other| other.tenant.id != tenant.id) {
-                let problem = format!("{name:?} shares a key with another tenant; give each its own");
-                return Err(ConfigError::new("tenant.publisher_keys", problem));
-            }
+            let (name, scopes) = (key.name.as_str().into(), key.scopes.as_deref().map(Into::into));
+            self.by_key_hash.insert(hash, Publisher { tenant: tenant.clone(), name, scopes });
         }
+        self.by_id.insert(tenant.id, tenant);
         Ok(())
     }
 
+    pub(crate) fn find(&self, id: TenantId) -> Option<&Arc<Tenant>> {
+        self.by_id.get(&id)
+    }
+
     pub(crate) fn get(&self, id: TenantId) -> Option<Arc<Tenant>> {
-        self.by_id.get(&id).cloned()
+        self.find(id).cloned()
     }
 
     /// The look-up's timing can reveal only something of a hash, which is of no use without its preimage.

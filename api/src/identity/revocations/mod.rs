@@ -1,0 +1,149 @@
+//! Revoking and suspending players.
+
+mod journal;
+pub(super) mod routes;
+mod table;
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use muster_shared::{
+    Outcome, Subject, TenantId, Timestamp,
+    control::{Cutoff, Sample},
+    http::{Revocation, RevokeRequest},
+};
+use parking_lot::Mutex;
+
+use self::{
+    journal::Journal,
+    table::{MOST_PER_TENANT, Table},
+};
+use super::{Tenant, sample, tokens::subject_of};
+use crate::{
+    StartError,
+    app::{App, now},
+    directory,
+    http::Refusal,
+};
+
+/// No player token or JWT is good for longer, which is what lets a revocation be forgotten.
+pub(super) const LONGEST_CREDENTIAL: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+const PRUNE_EVERY: Duration = Duration::from_secs(3600);
+
+pub(super) struct Revocations {
+    table: Arc<Table>,
+    journal: Arc<Mutex<Journal>>,
+}
+
+impl Revocations {
+    pub(super) fn open(folder: &Path) -> Result<Self, StartError> {
+        let table = Table::default();
+        let journal = Journal::open(folder, &table)?;
+        Ok(Self { table: Arc::new(table), journal: Arc::new(Mutex::new(journal)) })
+    }
+
+    /// Whether a revocation covers what was vouched for at `vouched_at`.
+    pub(super) fn voids(&self, tenant: TenantId, subject: Subject, vouched_at: Timestamp) -> bool {
+        self.table.get(tenant, subject).is_some_and(|record| vouched_at <= record.revoked_at)
+    }
+
+    /// As `voids`, or the player is suspended: a token issued while the revocation was being stored is newer.
+    pub(super) fn bars(&self, tenant: TenantId, subject: Subject, vouched_at: Timestamp) -> bool {
+        let record = self.table.get(tenant, subject);
+        record.is_some_and(|record| vouched_at <= record.revoked_at || record.suspension(now()).is_some())
+    }
+
+    /// The time to put on what is vouched for now: after every revocation so far.
+    pub(super) fn stamp(&self, tenant: TenantId, subject: Subject) -> Timestamp {
+        let now = now();
+        self.table.get(tenant, subject).map_or(now, |record| record.next(now))
+    }
+
+    /// Starts at once, and finishes even if the future is dropped.
+    fn save(&self, tenant: TenantId, subject: Subject) -> impl Future<Output = Result<(), Refusal>> + use<> {
+        let (table, journal) = (self.table.clone(), self.journal.clone());
+        let saving = tokio::task::spawn_blocking(move || journal.lock().save(&table, tenant, subject));
+        async {
+            saving.await.unwrap_or_else(|error| Err(error.into())).map_err(|error| {
+                tracing::error!(%error, "cannot write the revocations in state_dir");
+                let detail =
+                    "the change is in force, but is not on disk and a restart would undo it; try again";
+                Refusal::new(Outcome::Unavailable, detail)
+            })
+        }
+    }
+
+    pub(super) fn sample(&self, tenant: &Tenant) -> Sample {
+        let (labels, count) = ([("tenant", tenant.name.as_str())], self.table.count(tenant.id));
+        sample("muster_api_revocations", "Revoked players that are remembered.", &labels, count as u64)
+    }
+
+    pub(super) async fn keep_pruned(&self) {
+        loop {
+            self.table.prune(now());
+            tokio::time::sleep(PRUNE_EVERY).await;
+        }
+    }
+}
+
+/// Voids a player's tokens, cuts their attempts and routes, and closes the sessions that they host.
+pub(crate) async fn revoke(
+    app: &App,
+    tenant: &Tenant,
+    request: RevokeRequest,
+) -> Result<Revocation, Refusal> {
+    let (tenant, subject) = (tenant.id, target(app, tenant.id, &request)?);
+    let revocations = &app.identity.revocations;
+    let suspension = request.seconds.map(|seconds| Duration::from_secs(seconds.into()));
+    let record = revocations.table.revoke(tenant, subject, suspension, now()).ok_or_else(|| {
+        let detail = format!("the tenant has {MOST_PER_TENANT} revocations; wait for old ones to lapse");
+        Refusal::new(Outcome::Overloaded, detail).retry_after(PRUNE_EVERY)
+    })?;
+    let saved = revocations.save(tenant, subject);
+    // The time is read after the record is stored, so a join either sees the record or is cut.
+    app.link.cut(Cutoff {
+        tenant,
+        session: None,
+        subject: Some(subject),
+        at: now(),
+        outcome: Outcome::Revoked,
+    });
+    directory::close_hosted_by(app, tenant, subject).await?;
+    saved.await?;
+    Ok(Revocation { subject, revoked_at_ms: record.revoked_at, suspended_until_ms: record.suspended_until })
+}
+
+/// The player that a well-formed request names.
+fn target(app: &App, tenant: TenantId, request: &RevokeRequest) -> Result<Subject, Refusal> {
+    match (&request.user_id, request.subject) {
+        _ if request.seconds == Some(0) => {
+            Err(Refusal::invalid("`seconds` must be 1 or more; leave it out to revoke without suspending"))
+        }
+        (Some(user_id), None) => subject_of(app, tenant, user_id),
+        (None, Some(subject)) => Ok(subject),
+        _ => Err(Refusal::invalid("name the player by exactly one of `user_id` and `subject`")),
+    }
+}
+
+/// Ends a player's suspension, if there is one. Revoked tokens stay void.
+pub(crate) async fn lift(app: &App, tenant: &Tenant, subject: Subject) -> Result<(), Refusal> {
+    app.identity.revocations.table.lift(tenant.id, subject);
+    app.identity.revocations.save(tenant.id, subject).await
+}
+
+/// Refuses a player who is suspended, or was revoked at or after `since`: their `vouched_at`.
+pub(crate) fn check_standing(
+    app: &App,
+    tenant: TenantId,
+    subject: Subject,
+    since: Timestamp,
+) -> Result<(), Refusal> {
+    match app.identity.revocations.table.get(tenant, subject) {
+        Some(record) if record.suspension(now()).is_some() => {
+            Err(Refusal::new(Outcome::Revoked, "the player is suspended"))
+        }
+        Some(record) if since <= record.revoked_at => {
+            Err(Refusal::new(Outcome::Revoked, "the player was revoked just now; get a new token"))
+        }
+        _ => Ok(()),
+    }
+}
