@@ -42,7 +42,7 @@ impl Mediator {
         let plan = Plan::new(config, grant_keys)?;
         let listener = Listener::bind(control_socket, config.control_group.as_deref())?;
         let (mut threads, backend) = plan.start_best()?;
-        let Plan { local, observers: local_observers, .. } = plan;
+        let Plan { local, observers: local_observers, sockets, .. } = plan;
         let advertised: Vec<_> = local.iter().map(|&address| advertise(config, address)).collect();
         let welcome = Welcome {
             version: VERSION,
@@ -52,7 +52,7 @@ impl Mediator {
             backend: backend.to_string(),
         };
         let budget = config.latency_budget();
-        let control = move |board: &Switchboard| Control::new(board, listener, welcome).run(budget);
+        let control = move |board: &Switchboard| Control::new(board, listener, welcome, sockets).run(budget);
         threads.spawn("control".into(), control).map_err(StartError::Resources)?;
         Ok(Self { threads, config: config.clone(), local, local_observers, advertised, backend })
     }
@@ -187,9 +187,17 @@ impl<'a> Plan<'a> {
         let keys = self.grant_keys.clone();
         let alone =
             Settings::new(self.epoch, keys, share(max_sessions), share(max_attempts), share(max_routes));
+        let max_cuts = Settings::room_for_cuts(max_routes);
         let advertised = self.local.iter().map(|&local| self.config.advertised(local).ip()).collect();
         Launch {
-            settings: Settings { worker, workers, observers: self.observers.clone(), advertised, ..alone },
+            settings: Settings {
+                worker,
+                workers,
+                observers: self.observers.clone(),
+                advertised,
+                max_cuts,
+                ..alone
+            },
             seed: rand::random(),
             core: self.cores.iter().copied().cycle().nth(worker),
             sockets: self.sockets[worker].clone(),

@@ -1,5 +1,7 @@
 //! The workers' counters, and the metrics made of them.
 
+use std::time::Duration;
+
 use muster_shared::control::Sample;
 
 use crate::engine::{Counters, DropReason};
@@ -18,6 +20,8 @@ pub(crate) struct Traffic {
 pub(crate) struct Snapshot {
     pub(crate) engine: Counters,
     pub(crate) traffic: Traffic,
+    /// The processor time that its thread has used.
+    pub(crate) cpu: Duration,
 }
 
 /// A name, its help text, and how to read it.
@@ -29,8 +33,12 @@ const PER_WORKER: &[Metric] = &[
     ("hand_overs_total", "Datagrams passed on to the worker that owns their shard.", |s| {
         s.traffic.handed_over
     }),
+    ("worker_cpu_microseconds_total", "Processor time that the worker has used.", |s| {
+        s.cpu.as_micros() as u64
+    }),
     ("presences", "Presence capabilities held.", |s| s.engine.presences as u64),
     ("attempts", "Attempts held, spent or not.", |s| s.engine.attempts as u64),
+    ("cuts_blurred_total", "Cuts that found no room to be remembered exactly.", |s| s.engine.cuts_blurred),
     ("routes", "Routes held.", |s| s.engine.routes as u64),
 ];
 
@@ -42,6 +50,7 @@ const SUMMED: &[Metric] = &[
     }),
     ("attempts_refused_total", "Attempts that were not opened.", |s| s.engine.attempts_refused),
     ("routes_refused_total", "Routes over mediator.max_routes.", |s| s.engine.routes_refused),
+    ("routes_cut_total", "Routes ended by a cut.", |s| s.engine.routes_cut),
     ("binds_total", "Binds accepted.", |s| s.engine.binds),
     ("relayed_datagrams_total", "Datagrams forwarded.", |s| s.engine.relayed_datagrams),
     ("relayed_bytes_total", "Bytes forwarded, without relay headers.", |s| s.engine.relayed_bytes),
@@ -67,7 +76,7 @@ pub(crate) fn samples(workers: &[Snapshot], unheard_events: u64) -> Vec<Sample> 
     samples
 }
 
-fn sample(name: &str, help: &str, labels: &[(&str, &str)], value: u64) -> Sample {
+pub(crate) fn sample(name: &str, help: &str, labels: &[(&str, &str)], value: u64) -> Sample {
     let labels = labels.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
     Sample { name: format!("muster_mediator_{name}"), help: help.to_owned(), labels, value }
 }

@@ -278,6 +278,14 @@ impl World {
         self[player].addresses.clear();
     }
 
+    /// Has the mediator cut every pair of a host's match, with no word to the host.
+    pub fn cut(&mut self, host: Player, outcome: muster_shared::Outcome) {
+        let Some(listed) = &self[host].registration else { return };
+        let (tenant, session, at) = (listed.tenant_id, Some(listed.id), self.service_now());
+        self.mediator
+            .apply(at, Command::Cut(control::Cutoff { tenant, session, subject: None, at, outcome }));
+    }
+
     /// Replaces the mediator with an empty one of a new epoch, which the API grants the presences again.
     pub fn restart_mediator(&mut self) {
         self.mediator.restart(&mut self.rng);

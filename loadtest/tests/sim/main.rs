@@ -3,6 +3,7 @@
 mod addresses;
 mod bystanders;
 mod command;
+mod cuts;
 mod duel;
 mod joins;
 mod matrix;

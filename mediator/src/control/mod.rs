@@ -1,10 +1,11 @@
 //! The control thread: the mediator's end of the link to the API.
 
 mod connection;
+mod gauges;
 mod listener;
 mod router;
 
-use std::{collections::VecDeque, io, mem, os::fd::AsFd, thread, time::Duration};
+use std::{collections::VecDeque, io, mem, os::fd::AsFd, sync::Arc, thread, time::Duration};
 
 use muster_shared::control::{Hello, VERSION, Welcome};
 use nix::{
@@ -14,7 +15,7 @@ use nix::{
 
 pub(crate) use self::listener::Listener;
 use self::{connection::Connection, router::Router};
-use crate::{pacer::Pacer, worker::mailbox::Switchboard};
+use crate::{driver::Socket, pacer::Pacer, worker::mailbox::Switchboard};
 
 /// How many connections may be yet to say hello. One more closes the oldest.
 const MAX_CALLERS: usize = 8;
@@ -35,12 +36,17 @@ pub(crate) struct Control<'a> {
 }
 
 impl<'a> Control<'a> {
-    pub(crate) fn new(board: &'a Switchboard, listener: Listener, welcome: Welcome) -> Self {
+    pub(crate) fn new(
+        board: &'a Switchboard,
+        listener: Listener,
+        welcome: Welcome,
+        sockets: Vec<Arc<[Socket]>>,
+    ) -> Self {
         Self {
             board,
             listener,
             welcome,
-            router: Router::new(board),
+            router: Router::new(board, sockets),
             callers: VecDeque::new(),
             api: None,
             warned_of_private_sources: false,

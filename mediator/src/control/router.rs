@@ -1,11 +1,12 @@
 //! Commands to the workers that own them, and the workers' events back.
 
-use std::{iter, mem};
+use std::{iter, mem, sync::Arc};
 
 use muster_shared::control::{Command, Event, FrameError};
 
-use super::connection::Connection;
+use super::{connection::Connection, gauges};
 use crate::{
+    driver::Socket,
     engine::owner,
     stats,
     worker::mailbox::{CONGESTED_EVENTS, SNAPSHOTS, Switchboard, WakeList},
@@ -13,6 +14,8 @@ use crate::{
 
 pub(super) struct Router<'a> {
     board: &'a Switchboard,
+    /// Each worker's.
+    sockets: Vec<Arc<[Socket]>>,
     to_wake: WakeList,
     /// A command that found no room. Nothing more is read until it has, so none is lost or overtaken.
     held: Option<Command>,
@@ -23,9 +26,10 @@ pub(super) struct Router<'a> {
 }
 
 impl<'a> Router<'a> {
-    pub(super) fn new(board: &'a Switchboard) -> Self {
+    pub(super) fn new(board: &'a Switchboard, sockets: Vec<Arc<[Socket]>>) -> Self {
         Self {
             board,
+            sockets,
             to_wake: WakeList::new(board),
             held: None,
             delivered: 0,
@@ -116,6 +120,8 @@ impl<'a> Router<'a> {
         self.open_queries -= 1;
         let workers: Vec<_> =
             self.board.mailboxes.iter().filter_map(|mailbox| mailbox.snapshots.pop()).collect();
-        Some(Event::Stats(stats::samples(&workers, self.unheard_events)))
+        let mut samples = stats::samples(&workers, self.unheard_events);
+        samples.extend(gauges::samples(self.board, &self.sockets));
+        Some(Event::Stats(samples))
     }
 }

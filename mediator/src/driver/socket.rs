@@ -37,6 +37,11 @@ impl Socket {
         self.address
     }
 
+    /// Arrivals that the kernel dropped before a worker could take them. It counts in 32 bits.
+    pub(crate) fn kernel_drops(&self) -> u64 {
+        super::sys::meminfo::drops(self.udp.as_fd()).map_or(0, u64::from)
+    }
+
     /// What to send by.
     pub(super) fn outlet(&self) -> BorrowedFd<'_> {
         self.outlet.as_ref().unwrap_or(&self.udp).as_fd()

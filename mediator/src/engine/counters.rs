@@ -37,6 +37,7 @@ drop_reasons! {
     Spent "spent" "Its punch capability was used from another address.",
     ObserverOnly "observer_only" "It reached an observer, and does not ask to be observed.",
     BadGrant "bad_grant" "Its relay grant was altered, or is of another key or capability.",
+    Doubted "doubted" "Its relay grant may be covered by a cut that found no room.",
     UnknownRoute "unknown_route" "It names no bound end of a route that forwards.",
     WrongSource "wrong_source" "It does not come from its end's endpoint.",
     PeerUnbound "peer_unbound" "The other end of its route is not bound, has left, or is idle.",
@@ -67,6 +68,10 @@ pub struct Counters {
     pub routes: usize,
     /// Introductions and binds that found no room for a route.
     pub routes_refused: u64,
+    /// Routes ended by a cut.
+    pub routes_cut: u64,
+    /// Cuts that found no room, and left only a mark on their session or subject.
+    pub cuts_blurred: u64,
     /// Binds accepted, without repeats.
     pub binds: u64,
     /// Datagrams forwarded.

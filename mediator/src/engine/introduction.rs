@@ -113,15 +113,18 @@ impl Introductions {
         let distinct = grant.host.id != grant.client.id;
         require(distinct && unused(grant.host.id) && unused(grant.client.id), Outcome::InvalidRequest)?;
         require(cx.resources.counters.attempts < cx.resources.settings.max_attempts, Outcome::Overloaded)?;
-        self.insert(grant, meetings, cx);
+        let meeting = Meeting::new(grant, presence.session, cx.now);
+        meeting.refusal(cx).map_or(Ok(()), Err)?;
+        self.insert(meeting, meetings, cx);
         Ok(())
     }
 
-    fn insert(&mut self, grant: AttemptGrant, meetings: &mut Pool<Meeting>, cx: &mut Context<'_>) {
+    fn insert(&mut self, meeting: Meeting, meetings: &mut Pool<Meeting>, cx: &mut Context<'_>) {
+        let grant = meeting.grant();
         cx.resources.counters.attempts += 1;
         cx.resources.timers.insert(grant.expires_at, Timer::Attempt(grant.attempt), cx.now);
         let (attempt, host, client) = (grant.attempt, grant.host.id, grant.client.id);
-        let place = meetings.insert(Meeting::new(grant));
+        let place = meetings.insert(meeting);
         self.capabilities.extend([(host, (place, Role::Host)), (client, (place, Role::Client))]);
         self.attempts.insert(attempt, place);
     }

@@ -1,8 +1,8 @@
 //! One attempt: two peers turn up, are introduced, and are given the go signal.
 
 use muster_shared::{
-    Capability, Outcome, RelayPolicy, Role,
-    control::{AttemptGrant, Event},
+    Capability, Outcome, Role, SessionId, Timestamp,
+    control::{Arrival, AttemptGrant, Event},
     wire::{Envelope, Introduction, NoticeBody, PeerView, Report, Stage, is_local_candidate, same_site},
 };
 
@@ -11,7 +11,7 @@ use super::{
     context::Context,
     endpoints::{Endpoint, Endpoints, Novelty, Proven, Scope},
     presence::Presences,
-    relay::Passes,
+    relay::{Origin, Pair, Passes},
 };
 
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ enum Phase {
     Introduced,
     /// Both turned up after the presence had gone stale.
     HostGone,
-    /// The API ended it.
+    /// The API ended it, or a cut did.
     Ended(Outcome),
 }
 
@@ -30,9 +30,20 @@ struct Side {
     report: Report,
     /// The first endpoint proved, where a route starts.
     first: Option<Link>,
+    arrival: Arrival,
 }
 
 impl Side {
+    /// Notes an authentic datagram. A source that is not proven may be forged, so a proven one replaces it.
+    fn hear(&mut self, from: Link, is_proven: bool, now: Timestamp) {
+        let arrival = &mut self.arrival;
+        if arrival.heard_at.is_none() || (is_proven && arrival.proven_at.is_none()) {
+            arrival.heard_at.get_or_insert(now);
+            arrival.proven_at = is_proven.then_some(now);
+            arrival.network = Some(from.peer.ip().into());
+        }
+    }
+
     /// The two families may overtake each other, so only the highest sequence replaces the report.
     fn record(&mut self, proven: &Proven) {
         self.first.get_or_insert(proven.from.link);
@@ -50,6 +61,7 @@ impl Side {
 
 pub(super) struct Meeting {
     grant: AttemptGrant,
+    origin: Origin,
     /// Indexed by role.
     sides: [Side; 2],
     phase: Phase,
@@ -58,8 +70,19 @@ pub(super) struct Meeting {
 }
 
 impl Meeting {
-    pub(super) fn new(grant: AttemptGrant) -> Self {
-        Self { grant, sides: Default::default(), phase: Phase::Waiting, passes: None }
+    pub(super) fn new(grant: AttemptGrant, session: SessionId, now: Timestamp) -> Self {
+        let origin = Origin { session, subject: grant.subject, opened_at: now };
+        Self { grant, origin, sides: Default::default(), phase: Phase::Waiting, passes: None }
+    }
+
+    pub(super) const fn grant(&self) -> &AttemptGrant {
+        &self.grant
+    }
+
+    /// The outcome of a cut that covers this attempt. A waiting peer punches four times a second, so asking
+    /// at each punch ends it soon enough, and attempts need no index for cuts.
+    pub(super) fn refusal(&self, cx: &mut Context<'_>) -> Option<Outcome> {
+        cx.resources.relay.standing(&self.pair(), cx.now).refusal()
     }
 
     pub(super) const fn capability(&self, role: Role) -> &Capability {
@@ -79,8 +102,16 @@ impl Meeting {
         let scope =
             Scope { capability: capability(&self.grant, role), role, tenant, expires_at, movable: false };
         let side = &mut self.sides[role as usize];
-        let Some(proven) = side.endpoints.admit(&scope, envelope, link, cx)? else { return Ok(()) };
+        let proven = side.endpoints.admit(&scope, envelope, link, cx)?;
+        side.hear(link, proven.is_some(), cx.now);
+        let Some(proven) = proven else { return Ok(()) };
         side.record(&proven);
+        if self.is_running()
+            && let Some(outcome) = self.refusal(cx)
+        {
+            self.end(outcome, cx);
+            return Ok(());
+        }
         let mut refuse = |outcome| cx.notify(scope.capability, proven.from, NoticeBody::Ended(outcome));
         match self.phase {
             Phase::HostGone => refuse(Outcome::HostUnreachable),
@@ -92,14 +123,15 @@ impl Meeting {
     }
 
     pub(super) fn end(&mut self, outcome: Outcome, cx: &mut Context<'_>) {
-        if matches!(self.phase, Phase::Waiting | Phase::Introduced) && cx.now < self.grant.expires_at {
-            self.phase = Phase::Ended(outcome);
+        if self.is_running() && cx.now < self.grant.expires_at {
+            self.enter(Phase::Ended(outcome), cx);
             self.push_end(outcome, cx);
         }
     }
 
     pub(super) fn report_expiry(&self, cx: &mut Context<'_>) {
-        if matches!(self.phase, Phase::Waiting | Phase::HostGone) {
+        self.report_arrivals(cx);
+        if matches!(self.phase, Phase::Waiting | Phase::HostGone) && self.refusal(cx).is_none() {
             cx.out.emit(Event::AttemptExpired {
                 attempt: self.grant.attempt,
                 host_arrived: self.has_arrived(Role::Host),
@@ -108,15 +140,38 @@ impl Meeting {
         }
     }
 
+    fn enter(&mut self, phase: Phase, cx: &mut Context<'_>) {
+        self.report_arrivals(cx);
+        self.phase = phase;
+    }
+
+    /// Called as a phase is left, so the API hears once.
+    fn report_arrivals(&self, cx: &mut Context<'_>) {
+        if matches!(self.phase, Phase::Waiting) {
+            let arrival = |side: &Side| Arrival { mapping: side.report.nat.mapping, ..side.arrival };
+            let [host, client] = self.sides.each_ref().map(arrival);
+            cx.out.emit(Event::Arrivals { attempt: self.grant.attempt, host, client });
+        }
+    }
+
+    const fn is_running(&self) -> bool {
+        matches!(self.phase, Phase::Waiting | Phase::Introduced)
+    }
+
+    const fn pair(&self) -> Pair {
+        let AttemptGrant { tenant, attempt, relay: terms, .. } = self.grant;
+        Pair { tenant, attempt, origin: self.origin, terms }
+    }
+
     fn introduce(&mut self, presences: &Presences, cx: &mut Context<'_>) {
         let [Some(host), Some(client)] = self.sides.each_ref().map(|side| side.first) else { return };
         let presence = presences.fresh(self.grant.presence, cx.now);
-        let Some(presence) = presence.filter(|presence| presence.tenant == self.grant.tenant) else {
-            self.phase = Phase::HostGone;
+        if presence.is_none_or(|presence| presence.tenant != self.grant.tenant) {
+            self.enter(Phase::HostGone, cx);
             return self.push_end(Outcome::HostUnreachable, cx);
-        };
-        self.phase = Phase::Introduced;
-        self.passes = Some(Passes::issue(&self.grant, presence.session, [host, client], cx));
+        }
+        self.enter(Phase::Introduced, cx);
+        self.passes = Some(Passes::issue(self.pair(), [host, client], cx));
         // The host goes first, so that it knows of the client before the client's first datagram arrives.
         [Role::Host, Role::Client].into_iter().for_each(|role| self.push_introduction(role, cx));
         cx.resources.counters.introductions += 1;
@@ -131,9 +186,10 @@ impl Meeting {
         if proven.request.report.stage == Stage::Asking {
             self.send_introduction(role, proven.from, cx);
         } else if self.both_opened() {
-            cx.notify(self.capability(role), proven.from, NoticeBody::Peer(self.view_for(role)));
+            let view = self.view_for(role, cx);
+            cx.notify(self.capability(role), proven.from, NoticeBody::Peer(view));
             if !were_open {
-                self.push(other, &NoticeBody::Peer(self.view_for(other)), cx);
+                self.push(other, &NoticeBody::Peer(self.view_for(other, cx)), cx);
             }
         }
     }
@@ -155,13 +211,13 @@ impl Meeting {
     fn send_introduction(&self, role: Role, to: Endpoint, cx: &mut Context<'_>) {
         let binding = self.passes.as_ref().map(|passes| passes.binding(role, to.link.peer, cx));
         let introduction =
-            Introduction { ticket: self.grant.ticket.clone(), peer: self.view_for(role), binding };
+            Introduction { ticket: self.grant.ticket.clone(), peer: self.view_for(role, cx), binding };
         cx.notify(self.capability(role), to, NoticeBody::Introduction(introduction));
     }
 
     /// What `role` may know of the other peer.
-    fn view_for(&self, role: Role) -> PeerView {
-        if self.grant.relay.policy == RelayPolicy::Always {
+    fn view_for(&self, role: Role, cx: &Context<'_>) -> PeerView {
+        if cx.resources.relay.service(&self.pair()).hides_addresses {
             return PeerView::default();
         }
         let other = self.side(role.other());

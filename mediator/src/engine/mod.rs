@@ -21,7 +21,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use ahash::RandomState;
 use muster_shared::{
-    KeyRing, Shard, Timestamp,
+    KeyRing, Shard, TenantId, Timestamp,
     control::Command,
     wire::{Envelope, Kind, RelayHeader, canonical},
 };
@@ -43,6 +43,10 @@ pub use self::{
 pub const MAX_SENDS_PER_INPUT: usize = 5;
 /// The most routes that one engine can number: a route id has 23 bits for its slot.
 pub const MAX_ROUTES: usize = 1 << 23;
+/// No call of [`Engine::expire`] sends more datagrams than this.
+pub const SENDS_PER_EXPIRY: usize = 48;
+/// The most tenants that one engine serves between two starts. Their metrics fit in one control frame.
+pub const MAX_TENANTS: u16 = 4096;
 /// Keeps a wave of expiries from holding up datagrams.
 const EXPIRIES_PER_CALL: usize = 256;
 
@@ -87,7 +91,14 @@ impl Engine {
 
     /// Acts on one command. One that is for no shard of this engine changes nothing.
     pub fn apply(&mut self, now: Timestamp, command: Command, out: &mut impl Outbox) {
-        if let Some(tables) = command.shard().and_then(|shard| self.shards[usize::from(shard.0)].as_mut()) {
+        let Resources { relay, counters, .. } = &mut self.resources;
+        if let Command::Cut(cut) = command {
+            relay.cut(cut, now, counters);
+        } else if let Command::SetTerms { tenant, terms } = command {
+            relay.set_terms(tenant, terms, now);
+        } else if let Some(tables) =
+            command.shard().and_then(|shard| self.shards[usize::from(shard.0)].as_mut())
+        {
             tables.apply(
                 command,
                 &mut self.meetings,
@@ -103,7 +114,10 @@ impl Engine {
     }
 
     /// Forgets some of what has expired. Lookups check expiry themselves, so a late call admits nobody.
+    ///
+    /// It also does a slice of what cuts and new terms have left to do, and is due again at once if more is left.
     pub fn expire(&mut self, now: Timestamp, out: &mut impl Outbox) {
+        relay::follow_orders(&mut Context { now, out, resources: &mut self.resources });
         let Resources { relay, counters, .. } = &mut self.resources;
         for _ in 0..EXPIRIES_PER_CALL {
             if !relay.expire_one(now, counters) {
@@ -131,6 +145,11 @@ impl Engine {
     /// What this engine has counted.
     pub const fn counters(&self) -> &Counters {
         &self.resources.counters
+    }
+
+    /// The payload bytes forwarded for each tenant that this engine has heard of.
+    pub fn relayed_bytes(&self) -> impl Iterator<Item = (TenantId, u64)> {
+        self.resources.relay.relayed_bytes()
     }
 
     /// Counts a datagram that was dropped outside the engine.

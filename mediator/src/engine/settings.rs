@@ -22,6 +22,8 @@ pub struct Settings {
     pub max_attempts: usize,
     /// The most routes that this engine holds.
     pub max_routes: usize,
+    /// The most cuts of a session or a subject that this engine remembers exactly.
+    pub max_cuts: usize,
     /// The local addresses, which may be wildcards, that only tell a peer how it is seen.
     pub observers: Vec<SocketAddr>,
     /// Where peers reach the mediator. Beside a public address, private sources are counted.
@@ -46,9 +48,15 @@ impl Settings {
             max_sessions,
             max_attempts,
             max_routes,
+            max_cuts: Self::room_for_cuts(max_routes),
             observers,
             advertised,
         }
+    }
+
+    /// Every engine hears of every cut, so this goes by the routes of the whole mediator.
+    pub(crate) fn room_for_cuts(max_routes: usize) -> usize {
+        max_routes.clamp(1 << 10, 1 << 16)
     }
 
     #[inline]

@@ -3,19 +3,23 @@
 use std::{
     io,
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicBool, Ordering},
     },
 };
 
 use crossbeam_queue::ArrayQueue;
 use muster_shared::{
-    KeyRing,
+    KeyRing, TenantId,
     control::{Command, Event},
     wire::Datagram,
 };
 
-use crate::{driver::Waker, engine::Link, stats::Snapshot};
+use crate::{
+    driver::Waker,
+    engine::{Link, MAX_TENANTS},
+    stats::Snapshot,
+};
 
 const COMMANDS: usize = 512;
 const HAND_OVERS: usize = 256;
@@ -35,6 +39,8 @@ pub(crate) struct Mailbox {
     pub(crate) hand_overs: ArrayQueue<(Link, Datagram)>,
     pub(crate) events: ArrayQueue<Event>,
     pub(crate) snapshots: ArrayQueue<Snapshot>,
+    /// Each tenant's relayed bytes, as of the latest snapshot.
+    pub(crate) tenant_bytes: Mutex<Vec<(TenantId, u64)>>,
 }
 
 impl Mailbox {
@@ -46,6 +52,7 @@ impl Mailbox {
             hand_overs: ArrayQueue::new(HAND_OVERS),
             events: ArrayQueue::new(EVENTS),
             snapshots: ArrayQueue::new(SNAPSHOTS),
+            tenant_bytes: Mutex::new(Vec::with_capacity(MAX_TENANTS.into())),
         })
     }
 

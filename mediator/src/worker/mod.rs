@@ -13,6 +13,7 @@ use muster_shared::{
     control::{Command, Event},
     wire::{Datagram, RelayHeader},
 };
+use nix::time::{ClockId, clock_gettime};
 
 use self::{
     bell::Bell,
@@ -20,13 +21,15 @@ use self::{
 };
 use crate::{
     driver::{Driver, Lane, SendQueue},
-    engine::{DropReason, Engine, Link, MAX_SENDS_PER_INPUT, Outbox, Verdict},
+    engine::{DropReason, Engine, Link, MAX_SENDS_PER_INPUT, Outbox, SENDS_PER_EXPIRY, Verdict},
     pacer::Pacer,
     stats::{Snapshot, Traffic},
 };
 
-/// Per batch, for commands and for hand-overs each. Their sends always fit, and leave room for the sockets'.
+/// Per batch, for commands and for hand-overs each. Their sends and an expiry's always fit, and leave room
+/// for the sockets'.
 const MAIL_PER_BATCH: usize = SendQueue::CAPACITY / MAX_SENDS_PER_INPUT / 3;
+const _: () = assert!(2 * MAIL_PER_BATCH * MAX_SENDS_PER_INPUT + SENDS_PER_EXPIRY < SendQueue::CAPACITY);
 
 /// What one batch produces.
 struct Output<'a> {
@@ -75,6 +78,8 @@ impl<'a> Worker<'a> {
     /// Serves until the mediator stops.
     pub(crate) fn run(mut self, mut driver: impl Driver) -> io::Result<()> {
         while !self.board.is_stopping() {
+            // Counted before the clock is read, so that no attempt is dated before a cut that it followed.
+            let commands = self.mailbox.commands.len();
             #[expect(clippy::disallowed_methods, reason = "the engine's time is read here, once per batch")]
             let now = Timestamp::from(SystemTime::now());
             if let Some(keys) = self.mailbox.grant_keys.pop() {
@@ -82,7 +87,7 @@ impl<'a> Worker<'a> {
             }
             if !self.mailbox.is_congested() {
                 self.engine.expire(now, &mut self.output);
-                self.take_commands(now);
+                self.take_commands(commands, now);
             }
             self.take_hand_overs(now);
             Lane::ALL.into_iter().for_each(|lane| self.take_datagrams(now, lane, &mut driver));
@@ -94,11 +99,11 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    fn take_commands(&mut self, now: Timestamp) {
+    fn take_commands(&mut self, waiting: usize, now: Timestamp) {
         if self.mailbox.is_filling() {
             self.output.bell.note(true);
         }
-        for _ in 0..MAIL_PER_BATCH.min(self.mailbox.commands.len()) {
+        for _ in 0..MAIL_PER_BATCH.min(waiting) {
             match self.mailbox.commands.pop() {
                 Some(Command::QueryStats) => self.publish_counters(),
                 Some(command) => self.engine.apply(now, command, &mut self.output),
@@ -166,7 +171,13 @@ impl<'a> Worker<'a> {
     }
 
     fn publish_counters(&mut self) {
-        let mut snapshot = Snapshot { engine: *self.engine.counters(), traffic: self.output.traffic };
+        // While the control thread reads the last figures, they stay: a worker never waits.
+        if let Ok(mut tenants) = self.mailbox.tenant_bytes.try_lock() {
+            tenants.clear();
+            tenants.extend(self.engine.relayed_bytes());
+        }
+        let cpu = clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID).map_or(Duration::ZERO, Duration::from);
+        let mut snapshot = Snapshot { engine: *self.engine.counters(), traffic: self.output.traffic, cpu };
         snapshot.engine.count_drops(DropReason::SendFailed, snapshot.traffic.refused);
         self.mailbox.snapshots.force_push(snapshot);
         self.output.bell.note(true);

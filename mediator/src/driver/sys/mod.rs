@@ -1,6 +1,7 @@
 //! The system calls that take raw pointers. All of the crate's unsafe code is here.
 
 mod buffer_ring;
+pub(super) mod meminfo;
 mod messages;
 mod mmsg;
 #[cfg(test)]

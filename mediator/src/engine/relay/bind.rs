@@ -1,12 +1,14 @@
 //! Requests under a relay grant: binding, moving and rekeying an end, and passing news to the other.
 
 use muster_shared::{
-    Capability, RelayPolicy,
+    Capability,
+    control::RelayTerms,
     wire::{Binding, Envelope, NoticeBody, PeerView, Purpose, RouteKey, is_local_candidate, same_site},
 };
 
 use super::{
-    grant::{self, Claims},
+    grant::{self, Claims, Pair},
+    orders::Standing,
     route::End,
 };
 use crate::engine::{
@@ -34,16 +36,28 @@ pub(in crate::engine) fn bind(
         known.into_iter().for_each(|end| cx.resources.relay.leave(end, proven.from.sequence));
         return Ok(());
     }
+    match cx.resources.relay.standing(&pair, cx.now) {
+        Standing::Good => {}
+        Standing::Cut(outcome) => {
+            cx.notify(capability, proven.from, NoticeBody::Ended(outcome));
+            return Ok(());
+        }
+        // Silence, because an innocent pair on a direct path should play on.
+        Standing::Doubted => return Err(DropReason::Doubted),
+    }
     // A repeat may be a bystander's copy, which must not use up the owner's allowance.
     if is_news && known.is_some_and(|end| !cx.resources.relay.allows_bind(end, cx.now)) {
         return Err(DropReason::BindQuota);
     }
     let end = if is_news { record(&claims, capability, &proven, cx) } else { known };
     let Resources { relay, rng, .. } = &mut *cx.resources;
-    let grant = relay.seal.issue(id, &Claims { expires_at: cx.now + grant::LIFE, ..claims }, rng);
+    let present = relay.tenants.terms(pair.tenant).unwrap_or(pair.terms);
+    let pair = Pair { terms: RelayTerms { policy: pair.terms.policy, ..present }, ..pair };
+    let shows_addresses = !relay.service(&pair).hides_addresses;
+    let grant = relay.seal.issue(id, &Claims { pair, expires_at: cx.now + grant::LIFE, ..claims }, rng);
     let route = end.and_then(|end| relay.route(end));
     cx.notify(capability, proven.from, NoticeBody::Bound(Binding { grant, route }));
-    if let Some(end) = end.filter(|_| is_news && pair.terms.policy != RelayPolicy::Always) {
+    if let Some(end) = end.filter(|_| is_news && shows_addresses) {
         pass_on(proven, end.other(), cx);
     }
     Ok(())
@@ -53,20 +67,18 @@ pub(in crate::engine) fn bind(
 fn record(claims: &Claims, capability: &Capability, proven: &Proven, cx: &mut Context<'_>) -> Option<End> {
     let Resources { relay, counters, rng, .. } = &mut *cx.resources;
     let end = End { slot: relay.find_or_open(&claims.pair, cx.now, counters)?, role: claims.role };
-    let needs_key = proven.novelty == Novelty::NewEndpoint || proven.request.purpose == Purpose::Rekey;
+    // A peer that is told of no route forgets its counter, so its key must not serve again.
+    let is_stopped = !relay.table.hot(end.slot).forwards();
+    let needs_key =
+        is_stopped || proven.novelty == Novelty::NewEndpoint || proven.request.purpose == Purpose::Rekey;
     relay.attach(end, capability, proven.from, needs_key.then(|| RouteKey::random(rng)), cx.now)?;
     counters.binds += 1;
     Some(end)
 }
 
 fn pass_on(proven: Proven, to: End, cx: &mut Context<'_>) {
-    let relay = &cx.resources.relay;
-    let Some((capability, endpoint)) =
-        relay.bound(to).filter(|_| relay.table.hot(to.slot).listens(to.role, cx.now))
-    else {
-        return;
-    };
-    let (capability, sender, mut report) = (capability.clone(), proven.from.link.peer, proven.request.report);
+    let Some((capability, endpoint)) = cx.resources.relay.listener(to, cx.now) else { return };
+    let (sender, mut report) = (proven.from.link.peer, proven.request.report);
     let neighbours = same_site(sender.ip(), endpoint.link.peer.ip());
     report.candidates.retain(|candidate| neighbours && is_local_candidate(*candidate));
     let view = PeerView { endpoints: [sender].into_iter().collect(), report };

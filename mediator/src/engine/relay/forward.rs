@@ -2,7 +2,7 @@
 
 use muster_shared::{Timestamp, limits::PROBED_DATAGRAM_BYTES, wire::RelayHeader};
 
-use super::{Allowance, Relay, route::End};
+use super::{Relay, route::End};
 use crate::engine::{DropReason, Link};
 
 impl Relay {
@@ -25,19 +25,8 @@ impl Relay {
             .place(role.other())
             .filter(|_| hot.listens(role.other(), now))
             .ok_or(DropReason::PeerUnbound)?;
-        let (bytes, allowance) = ((length - RelayHeader::BYTES) as u32, self.tenants.value_mut(hot.tenant));
+        let (bytes, allowance) = ((length - RelayHeader::BYTES) as u32, self.tenants.allowance(hot.tenant));
         hot.charge(role, bytes, || allowance.charge(bytes, now))?;
         Ok(Link { peer, local: self.locals.key(local) })
-    }
-}
-
-impl Allowance {
-    #[inline]
-    fn charge(&mut self, bytes: u32, now: Timestamp) -> Result<(), DropReason> {
-        if self.bytes_per_s != 0 {
-            self.bucket.refill(self.bytes_per_s, now);
-            self.bucket = self.bucket.less(bytes, self.bytes_per_s).ok_or(DropReason::TenantQuota)?;
-        }
-        Ok(())
     }
 }

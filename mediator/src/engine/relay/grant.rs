@@ -8,7 +8,10 @@ use std::time::Duration;
 
 use muster_shared::{
     AttemptId, Blob, Capability, CapabilityId, KeyRing, Role, Secret, SessionId, Subject, TenantId,
-    Timestamp, control::RelayTerms, limits::GRANT_BYTES, wire::RelayGrant,
+    Timestamp,
+    control::{Cutoff, RelayTerms},
+    limits::GRANT_BYTES,
+    wire::RelayGrant,
 };
 use rand::CryptoRng;
 use ring::{
@@ -20,19 +23,37 @@ use serde::{Deserialize, Serialize};
 /// Outlasts an outage of the mediator, and bounds how long a silent peer may come back.
 pub(super) const LIFE: Duration = Duration::from_secs(600);
 
-const VERSION: u8 = 1;
+const VERSION: u8 = 2;
 /// The version and the key id.
 const LABEL_BYTES: usize = 5;
 const HEADER_BYTES: usize = LABEL_BYTES + 24;
 
 /// What the grants of both peers say.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Pair {
-    pub(super) tenant: TenantId,
-    pub(super) session: SessionId,
-    pub(super) attempt: AttemptId,
-    pub(super) subject: Subject,
-    pub(super) terms: RelayTerms,
+pub(in crate::engine) struct Pair {
+    pub(in crate::engine) tenant: TenantId,
+    pub(in crate::engine) attempt: AttemptId,
+    pub(in crate::engine) origin: Origin,
+    /// The policy is the one that the pair was promised, whatever its tenant's has become.
+    pub(in crate::engine) terms: RelayTerms,
+}
+
+/// What a cut picks a tenant's pairs by.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(in crate::engine) struct Origin {
+    pub(in crate::engine) session: SessionId,
+    pub(in crate::engine) subject: Subject,
+    /// When the mediator opened the attempt.
+    pub(in crate::engine) opened_at: Timestamp,
+}
+
+impl Origin {
+    /// Whether a cut of this pair's tenant covers it.
+    pub(super) fn is_within(&self, cut: &Cutoff) -> bool {
+        self.opened_at <= cut.at
+            && cut.session.is_none_or(|session| session == self.session)
+            && cut.subject.is_none_or(|subject| subject == self.subject)
+    }
 }
 
 /// What one grant says. Fields are encoded by position, so a change here needs a new version.
@@ -126,8 +147,8 @@ mod tests {
             tenant_bytes_per_s: u64::MAX >> rng.random_range(0..64),
         };
         let (tenant, session) = (TenantId::random(rng), SessionId::random(rng));
-        let pair =
-            Pair { tenant, session, attempt: AttemptId::random(rng), subject: Subject::random(rng), terms };
+        let origin = Origin { session, subject: Subject::random(rng), opened_at: Timestamp(rng.random()) };
+        let pair = Pair { tenant, attempt: AttemptId::random(rng), origin, terms };
         let role = Role::ALL[rng.random_range(0..2)];
         Claims { secret: Secret::random(rng), pair, role, expires_at: Timestamp(rng.random()) }
     }

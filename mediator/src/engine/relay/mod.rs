@@ -4,57 +4,64 @@
 
 mod bind;
 mod bucket;
+mod cuts;
 mod forward;
 mod grant;
+mod kin;
+mod orders;
 mod passes;
 mod registry;
 mod route;
 mod table;
+mod tenants;
 
-use std::net::SocketAddr;
+use std::{mem, net::SocketAddr};
 
 use ahash::RandomState;
 use muster_shared::{
-    Capability, KeyRing, RelayPolicy, Role, TenantId, Timestamp,
+    Capability, KeyRing, Role, TenantId, Timestamp,
     wire::{Route, RouteKey},
 };
 
-pub(super) use self::{bind::bind, passes::Passes};
+pub(super) use self::{
+    bind::bind,
+    grant::{Origin, Pair},
+    orders::follow_orders,
+    passes::Passes,
+};
 use self::{
-    bucket::Bucket,
-    grant::{Pair, Seal},
+    cuts::Cuts,
+    grant::Seal,
+    orders::Sweep,
     registry::Registry,
     route::{End, Hot},
     table::{Holder, Slot, Table},
+    tenants::Tenants,
 };
-use super::{Counters, Link, Settings, endpoints::Endpoint};
+use super::{Counters, Link, MAX_TENANTS, Settings, endpoints::Endpoint};
 
 /// How many of the machine's own addresses, which a wildcard listener learns as they are used, have routes.
 const LOCAL_ADDRESSES: u16 = 1024;
-
-/// This worker's part of one tenant's quota.
-struct Allowance {
-    bytes_per_s: u32,
-    bucket: Bucket,
-}
 
 /// The routes of all one engine's shards.
 pub(super) struct Relay {
     seal: Seal,
     table: Table,
-    locals: Registry<SocketAddr, ()>,
-    tenants: Registry<TenantId, Allowance>,
-    workers: u64,
+    locals: Registry<SocketAddr>,
+    tenants: Tenants,
+    cuts: Cuts,
+    sweep: Sweep,
 }
 
 impl Relay {
     pub(super) fn new(settings: &Settings, hasher: RandomState) -> Self {
         Self {
             seal: Seal::new(&settings.grant_keys),
-            table: Table::new(settings.max_routes, hasher),
+            table: Table::new(settings.max_routes, hasher.clone()),
             locals: Registry::new(LOCAL_ADDRESSES),
-            tenants: Registry::new(settings.max_routes.try_into().unwrap_or(u16::MAX)),
-            workers: settings.workers as u64,
+            tenants: Tenants::new(MAX_TENANTS, settings.workers, hasher.clone()),
+            cuts: Cuts::new(settings.max_cuts, hasher),
+            sweep: Sweep::default(),
         }
     }
 
@@ -63,17 +70,23 @@ impl Relay {
     }
 
     pub(super) fn next_deadline(&self) -> Option<Timestamp> {
-        self.table.next_deadline()
+        if self.has_orders() { Some(Timestamp(0)) } else { self.table.next_deadline() }
+    }
+
+    pub(super) fn relayed_bytes(&self) -> impl Iterator<Item = (TenantId, u64)> {
+        self.tenants.relayed_bytes()
     }
 
     /// Looks at one route whose timer is due, and says whether there was one.
     pub(super) fn expire_one(&mut self, now: Timestamp, counters: &mut Counters) -> bool {
+        if self.table.has_untold() {
+            return false;
+        }
         let Some(slot) = self.table.pop_due(now) else { return false };
         match self.table.hot(slot).time_left(now) {
             Some(left) => self.table.look_again(slot, now + left, now),
             None => {
                 self.unbind(slot);
-                self.tenants.release(self.table.hot(slot).tenant);
                 self.table.remove(slot);
                 counters.routes -= 1;
             }
@@ -94,28 +107,26 @@ impl Relay {
         let slot = self.find(pair, now).or_else(|| self.open(pair, now));
         counters.routes = self.table.len();
         counters.routes_refused += u64::from(slot.is_none());
-        slot
+        // The sweep may not have come this far.
+        slot.inspect(|&slot| self.conform(slot))
     }
 
     fn open(&mut self, pair: &Pair, now: Timestamp) -> Option<Slot> {
         if self.table.is_full() {
             return None;
         }
-        let allowance = Allowance { bytes_per_s: self.tenant_share(pair), bucket: Bucket::full(now) };
-        let tenant = self.tenants.acquire(pair.tenant, allowance)?;
-        let forwards = pair.terms.policy != RelayPolicy::Never;
+        let tenant = self.tenants.number(pair.tenant, now)?;
+        if !mem::replace(&mut self.tenants.get_mut(tenant).has_had_routes, true) {
+            self.tenants.set_rate(tenant, pair.terms);
+        }
+        let forwards = self.service(pair).forwards;
         let hot = Hot::new(pair.attempt.shard(), forwards, pair.terms.route_bytes_per_s, tenant, now);
-        Some(self.table.insert(pair.attempt, hot, now))
+        Some(self.table.insert(pair.attempt, pair.origin, hot, now))
     }
 
     /// Only an introduction does this: a grant's terms may be older than the operator's settings.
     fn adopt_tenant_quota(&mut self, slot: Slot, pair: &Pair) {
-        self.tenants.value_mut(self.table.hot(slot).tenant).bytes_per_s = self.tenant_share(pair);
-    }
-
-    /// No core forwards more than the largest share.
-    fn tenant_share(&self, pair: &Pair) -> u32 {
-        pair.terms.tenant_bytes_per_s.div_ceil(self.workers).try_into().unwrap_or(u32::MAX)
+        self.tenants.set_rate(self.table.hot(slot).tenant, pair.terms);
     }
 
     /// Records where an end is. With a key, it also starts that end's counters anew.
@@ -127,7 +138,7 @@ impl Relay {
         key: Option<RouteKey>,
         now: Timestamp,
     ) -> Option<()> {
-        let local = self.locals.acquire(at.link.local, ())?;
+        let local = self.locals.acquire(at.link.local)?;
         let hot = self.table.hot_mut(end.slot);
         if let Some((_, former)) = hot.place(end.role) {
             self.locals.release(former);
@@ -168,6 +179,12 @@ impl Relay {
             capability,
             Endpoint { link: Link { peer, local: self.locals.key(local) }, sequence: *sequence },
         ))
+    }
+
+    /// The same, if that end still wants datagrams.
+    fn listener(&self, end: End, now: Timestamp) -> Option<(Capability, Endpoint)> {
+        let (capability, endpoint) = self.bound(end)?;
+        self.table.hot(end.slot).listens(end.role, now).then(|| (capability.clone(), endpoint))
     }
 
     /// What a bound end is told, if its route forwards.

@@ -3,8 +3,7 @@
 use std::net::SocketAddr;
 
 use muster_shared::{
-    Capability, RelayPolicy, Role, SessionId, Timestamp,
-    control::AttemptGrant,
+    Capability, Role, Timestamp,
     wire::{Binding, Route, RouteKey},
 };
 
@@ -29,20 +28,14 @@ pub(in crate::engine) struct Passes {
 
 impl Passes {
     /// Where the policy allows and there is room, this opens the route with its ends at `links`.
-    pub(in crate::engine) fn issue(
-        grant: &AttemptGrant,
-        session: SessionId,
-        links: [Link; 2],
-        cx: &mut Context<'_>,
-    ) -> Self {
-        let AttemptGrant { tenant, attempt, subject, relay: terms, .. } = *grant;
+    pub(in crate::engine) fn issue(pair: Pair, links: [Link; 2], cx: &mut Context<'_>) -> Self {
         let mut passes = Self {
-            pair: Pair { tenant, session, attempt, subject, terms },
+            pair,
             expires_at: cx.now + grant::LIFE,
-            capabilities: links.map(|_| Capability::random_in(attempt.shard(), &mut cx.resources.rng)),
+            capabilities: links.map(|_| Capability::random_in(pair.attempt.shard(), &mut cx.resources.rng)),
             routes: None,
         };
-        if terms.policy != RelayPolicy::Never {
+        if cx.resources.relay.service(&pair).forwards {
             passes.routes = passes.open_route(links, cx);
         }
         passes

@@ -57,7 +57,7 @@ pub(super) struct Hot {
     flags: u8,
 }
 
-/// Clear under the policy `never`, and in a free slot.
+/// Clear under the policy `never`, after a cut, and in a free slot.
 const FORWARDS: u8 = 1;
 
 /// Set while that end has said that it left.
@@ -88,8 +88,13 @@ impl Hot {
         self.flags & FORWARDS != 0
     }
 
-    pub(super) const fn free(&mut self) {
-        self.flags = 0;
+    pub(super) const fn stop(&mut self) {
+        self.flags &= !FORWARDS;
+    }
+
+    pub(super) const fn set_terms(&mut self, forwards: bool, bytes_per_s: u32) {
+        self.flags = self.flags & !FORWARDS | if forwards { FORWARDS } else { 0 };
+        self.bytes_per_s = bytes_per_s;
     }
 
     /// The end may still send, because its last datagrams can be overtaken by its word that it has left.

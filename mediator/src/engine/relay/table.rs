@@ -1,20 +1,27 @@
-//! Where routes are kept: slots that a route id indexes directly, and an index by attempt for binds.
+//! Where routes are kept: slots that a route id indexes directly, an index by attempt for binds, and indexes
+//! by session and by subject for cuts.
 
 use std::{iter, mem};
 
 use ahash::RandomState;
-use muster_shared::{AttemptId, Capability, Timestamp, limits::ROUTE_IDLE, wire::RouteId};
+use muster_shared::{
+    AttemptId, Capability, Outcome, Timestamp, control::Cutoff, limits::ROUTE_IDLE, wire::RouteId,
+};
 
-use super::route::{End, Hot};
+use super::{
+    grant::Origin,
+    kin::Kin,
+    route::{End, Hot},
+};
 use crate::engine::{MAX_ROUTES, wheel::Wheel};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Slot(pub(super) u32);
 
 /// The first slot of a list, plus one. Zero is the empty list, so untouched pages hold empty lists.
-type List = u32;
+pub(super) type List = u32;
 
-fn first(list: List) -> Option<Slot> {
+pub(super) fn first(list: List) -> Option<Slot> {
     list.checked_sub(1).map(Slot)
 }
 
@@ -45,22 +52,36 @@ impl BindCount {
     }
 }
 
-/// What only binds need of a route.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum State {
+    Free,
+    Live,
+    /// It keeps its slot until it has idled out.
+    Cut(Outcome),
+}
+
+/// What only binds and cuts need of a route.
 struct Cold {
     attempt: AttemptId,
+    origin: Origin,
+    state: State,
     holders: [Option<Holder>; 2],
     /// The rest of its chain, or of the free list.
     next: List,
 }
 
 // A million routes fit in 512 MiB with room to spare for their timers and chains.
-const _: () = assert!(size_of::<Hot>() + size_of::<Cold>() <= 272);
+const _: () = assert!(size_of::<Hot>() + size_of::<Cold>() <= 312);
 
 pub(super) struct Table {
     hot: Vec<Hot>,
     cold: Vec<Cold>,
     /// A chained hash index. Unlike an open-addressed one it never rehashes, whatever the churn.
     chains: Vec<List>,
+    by_session: Kin,
+    by_subject: Kin,
+    /// Routes that were cut, and whose peers are yet to be told. No slot is freed while any are.
+    untold: Vec<Slot>,
     hasher: RandomState,
     free: List,
     /// Exactly one timer per route. Traffic leaves it be; it is set again when it finds the route in use.
@@ -76,6 +97,9 @@ impl Table {
             hot: Vec::with_capacity(most),
             cold: Vec::with_capacity(most),
             chains: vec![0; most.next_power_of_two()],
+            by_session: Kin::new(most),
+            by_subject: Kin::new(most),
+            untold: Vec::with_capacity(most),
             hasher,
             free: 0,
             timers: Wheel::with_capacity(most),
@@ -86,6 +110,11 @@ impl Table {
 
     pub(super) const fn len(&self) -> usize {
         self.len
+    }
+
+    /// How many slots have ever been used.
+    pub(super) const fn slots(&self) -> usize {
+        self.hot.len()
     }
 
     pub(super) const fn is_full(&self) -> bool {
@@ -119,9 +148,10 @@ impl Table {
     }
 
     /// The table must not be full.
-    pub(super) fn insert(&mut self, attempt: AttemptId, hot: Hot, now: Timestamp) -> Slot {
+    pub(super) fn insert(&mut self, attempt: AttemptId, origin: Origin, hot: Hot, now: Timestamp) -> Slot {
         let chain = self.chain_of(attempt);
-        let cold = Cold { attempt, holders: [None, None], next: self.chains[chain] };
+        let cold =
+            Cold { attempt, origin, state: State::Live, holders: [None, None], next: self.chains[chain] };
         let slot = first(self.free).unwrap_or(Slot(self.hot.len() as u32));
         match self.cold.get_mut(slot.0 as usize) {
             Some(free) => {
@@ -134,6 +164,8 @@ impl Table {
             }
         }
         self.chains[chain] = slot.0 + 1;
+        self.by_session.insert(self.hasher.hash_one(origin.session), slot);
+        self.by_subject.insert(self.hasher.hash_one(origin.subject), slot);
         self.len += 1;
         self.look_again(slot, now + ROUTE_IDLE, now);
         slot
@@ -148,9 +180,53 @@ impl Table {
             Some(before) => self.cold[before.0 as usize].next = rest,
             None => self.chains[chain] = rest,
         }
-        self.hot_mut(slot).free();
+        let origin = self.cold(slot).origin;
+        self.by_session.remove(self.hasher.hash_one(origin.session), slot);
+        self.by_subject.remove(self.hasher.hash_one(origin.subject), slot);
+        self.cold[slot.0 as usize].state = State::Free;
+        self.hot_mut(slot).stop();
         self.free = slot.0 + 1;
         self.len -= 1;
+    }
+
+    pub(super) fn state(&self, slot: Slot) -> State {
+        self.cold(slot).state
+    }
+
+    /// Stops the routes that a cut of a subject or a session covers. It visits only that one's routes.
+    pub(super) fn cut_kin(&mut self, tenant: u16, cut: &Cutoff) {
+        let (hash, index): (_, fn(&Self) -> &Kin) = match (cut.subject, cut.session) {
+            (Some(subject), _) => (self.hasher.hash_one(subject), |table| &table.by_subject),
+            (None, Some(session)) => (self.hasher.hash_one(session), |table| &table.by_session),
+            (None, None) => return,
+        };
+        let mut next = index(self).first(hash);
+        while let Some(slot) = next {
+            if self.hot(slot).tenant == tenant {
+                self.cut_if_within(slot, cut);
+            }
+            next = index(self).after(slot);
+        }
+    }
+
+    /// The cut must be of the route's tenant.
+    pub(super) fn cut_if_within(&mut self, slot: Slot, cut: &Cutoff) {
+        let cold = &mut self.cold[slot.0 as usize];
+        if cold.state == State::Live && cold.origin.is_within(cut) {
+            cold.state = State::Cut(cut.outcome);
+            self.hot_mut(slot).stop();
+            self.untold.push(slot);
+        }
+    }
+
+    pub(super) const fn has_untold(&self) -> bool {
+        !self.untold.is_empty()
+    }
+
+    pub(super) fn pop_untold(&mut self) -> Option<(Slot, Outcome)> {
+        let slot = self.untold.pop()?;
+        let State::Cut(outcome) = self.state(slot) else { return None };
+        Some((slot, outcome))
     }
 
     pub(super) fn look_again(&mut self, slot: Slot, at: Timestamp, now: Timestamp) {
@@ -182,7 +258,7 @@ impl Table {
 mod tests {
     use std::collections::BTreeMap;
 
-    use muster_shared::Shard;
+    use muster_shared::{SessionId, Shard, Subject};
     use rand::{RngExt, SeedableRng, rngs::StdRng};
 
     use super::*;
@@ -197,7 +273,9 @@ mod tests {
             if let Some(slot) = model.remove(&attempt) {
                 table.remove(Slot(slot));
             } else if !table.is_full() {
-                let slot = table.insert(attempt, Hot::new(Shard(0), true, 0, 0, now), now).0;
+                let (session, subject) = (SessionId::random(&mut rng), Subject::random(&mut rng));
+                let origin = Origin { session, subject, opened_at: now };
+                let slot = table.insert(attempt, origin, Hot::new(Shard(0), true, 0, 0, now), now).0;
                 assert!(slot < 16 && model.values().all(|&taken| taken != slot));
                 model.insert(attempt, slot);
             }

@@ -1,17 +1,22 @@
 //! The engine, with the clock and the network in the test's hands.
 
+mod arrivals;
 mod attempts;
 mod binds;
+mod cuts;
 mod introductions;
 mod observers;
 mod pairs;
 mod presences;
 mod refusals;
 mod relaying;
+mod terms;
 
 use std::{net::SocketAddr, time::Duration};
 
-use muster_mediator::engine::{Collected, DropReason, Engine, Link, MAX_SENDS_PER_INPUT, Settings, Verdict};
+use muster_mediator::engine::{
+    Collected, DropReason, Engine, Link, MAX_SENDS_PER_INPUT, SENDS_PER_EXPIRY, Settings, Verdict,
+};
 use muster_shared::{
     Epoch, Secret, Timestamp,
     control::{AttemptGrant, Command, Event, PresenceGrant},
@@ -56,6 +61,8 @@ struct Bench {
     engine: Engine,
     now: Timestamp,
     rng: StdRng,
+    /// Every `Arrivals`, which are kept apart from the other events.
+    arrivals: Vec<Event>,
 }
 
 impl Bench {
@@ -65,20 +72,30 @@ impl Bench {
 
     fn with(settings: Settings) -> Self {
         let engine = Engine::new(settings, [3; 32]);
-        Self { engine, now: Timestamp(1_800_000_000_000), rng: StdRng::seed_from_u64(2) }
+        Self {
+            engine,
+            now: Timestamp(1_800_000_000_000),
+            rng: StdRng::seed_from_u64(2),
+            arrivals: Vec::new(),
+        }
+    }
+
+    fn sift(&mut self, mut out: Collected) -> Collected {
+        self.arrivals.extend(out.events.extract_if(.., |event| matches!(event, Event::Arrivals { .. })));
+        out
     }
 
     fn apply(&mut self, command: Command) -> Collected {
         let mut out = Collected::default();
         self.engine.apply(self.now, command, &mut out);
-        out
+        self.sift(out)
     }
 
     fn receive(&mut self, link: Link, datagram: &[u8]) -> (Verdict, Collected) {
         let mut out = Collected::default();
         let verdict = self.engine.receive(self.now, link, datagram, &mut out);
         assert!(out.datagrams.len() <= MAX_SENDS_PER_INPUT);
-        (verdict, out)
+        (verdict, self.sift(out))
     }
 
     fn send(&mut self, from: &str, datagram: &[u8]) -> Collected {
@@ -118,11 +135,18 @@ impl Bench {
     /// Moves the clock, and runs the timers.
     fn pass(&mut self, seconds: u64) -> Vec<Event> {
         self.now = self.now + Duration::from_secs(seconds);
+        self.settle().events
+    }
+
+    /// Does all that is due.
+    fn settle(&mut self) -> Collected {
         let mut out = Collected::default();
         while self.engine.next_deadline().is_some_and(|deadline| deadline <= self.now) {
+            let before = out.datagrams.len();
             self.engine.expire(self.now, &mut out);
+            assert!(out.datagrams.len() - before <= SENDS_PER_EXPIRY);
         }
-        out.events
+        self.sift(out)
     }
 
     fn grant_presence(&mut self) -> (PresenceGrant, Holder) {

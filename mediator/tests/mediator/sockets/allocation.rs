@@ -5,12 +5,17 @@ use std::{
     sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
 };
 
+use muster_shared::{
+    Outcome, TenantId,
+    control::{Command, Cutoff},
+    wire::NoticeBody,
+};
 use nix::sys::socket::{setsockopt, sockopt::UdpGsoSegment};
 
 use super::{
     offload::{send_batch, wrap_all},
     relaying::{End, RELAYED, assert_play},
-    service::Peer,
+    service::{Peer, now},
     *,
 };
 
@@ -70,15 +75,17 @@ fn workers_allocate_nothing_per_datagram() {
         let mut service = Service::start(&config);
         let mut successor = Service::start(&config);
         successor.api.metric("routes", None);
-        let mut sessions = Vec::new();
+        let (mut sessions, mut listed) = (Vec::new(), Vec::new());
         let for_commands = allocations_during(|| {
             for shard in 0..3 {
                 let (presence, host) = service.present_host(shard);
+                listed.push(presence.session);
                 sessions.push((host, service.open_attempt_on(RELAYED, &presence, [service.address(); 2])));
             }
             service.api.metric("attempts", None);
         });
         assert!(for_commands > 0, "the counter does not see the workers");
+        let mut played = Vec::new();
         let for_datagrams = allocations_during(|| {
             for (mut host, peers) in sessions {
                 let mut ends = End::meet(peers);
@@ -92,8 +99,23 @@ fn workers_allocate_nothing_per_datagram() {
                     ends.iter_mut().for_each(|end| end.rebind(mediator));
                     assert_play(&mut ends);
                 }
+                played.push(ends);
             }
             service.await_total("drops_total", Some("unknown_capability"), 300);
+            let (tenant, outcome) = (TenantId::of("demo/dev"), Outcome::Revoked);
+            successor.api.send(&Command::SetTerms { tenant, terms: RELAYED });
+            for session in [listed.first().copied(), None] {
+                successor.api.send(&Command::Cut(Cutoff {
+                    tenant,
+                    session,
+                    subject: None,
+                    at: now(),
+                    outcome,
+                }));
+            }
+            for End { socket, player } in played.into_iter().flatten() {
+                assert_eq!(Peer { socket, holder: player.holder }.hear().body, NoticeBody::Ended(outcome));
+            }
         });
         assert_eq!(for_datagrams, 0);
     }

@@ -20,6 +20,7 @@ fn the_newest_api_wins_and_finds_the_tables_intact() {
         std::mem::replace(&mut service.api, api).await_close();
         assert_eq!((&welcome, &welcome.backend), (&service.welcome, &config.backend.to_string()));
         assert_meet(&mut peers);
+        assert!(matches!(service.api.read(), Event::Arrivals { .. }));
         assert!(matches!(service.api.read(), Event::Introduced(_)));
     });
 }

@@ -4,6 +4,7 @@ mod allocation;
 mod control;
 mod fallback;
 mod lifecycle;
+mod metrics;
 mod offload;
 mod relaying;
 mod service;

@@ -1,0 +1,154 @@
+//! The memory of cuts of one session or subject, each kept for as long as a grant that it covers could live.
+//!
+//! A cut that finds no room leaves a mark instead, which says only that some cut of that session or subject
+//! came at that time. So nothing is ever forgotten early, and what cannot be told apart is in doubt.
+
+use std::{collections::VecDeque, iter};
+
+use ahash::RandomState;
+use muster_shared::{Outcome, SessionId, Subject, TenantId, Timestamp, control::Cutoff};
+
+use super::{
+    grant::{LIFE, Origin},
+    tenants::{Tenant, Tenants},
+};
+
+/// A host can ban at will, so this is all that its session may take.
+const PER_SESSION: usize = 64;
+/// How many cells one mark sets. Another's marks cast doubt only if they happen to cover them all.
+const CELLS_PER_MARK: u8 = 4;
+const CELLS_PER_CUT: usize = 4;
+
+/// What a cut is filed under: its session if it has one.
+#[derive(Clone, Copy, PartialEq, Hash)]
+enum Topic {
+    Session(TenantId, SessionId),
+    Subject(TenantId, Subject),
+}
+
+impl Topic {
+    fn of(cut: &Cutoff) -> Option<Self> {
+        let session = cut.session.map(|session| Self::Session(cut.tenant, session));
+        session.or(cut.subject.map(|subject| Self::Subject(cut.tenant, subject)))
+    }
+
+    const fn both(tenant: TenantId, origin: &Origin) -> [Self; 2] {
+        [Self::Session(tenant, origin.session), Self::Subject(tenant, origin.subject)]
+    }
+}
+
+struct Entry {
+    cut: Cutoff,
+    tenant: u16,
+    until: Timestamp,
+    /// The serial number of the entry before it in its chain.
+    earlier: u64,
+}
+
+pub(super) struct Cuts {
+    /// Oldest first. A chain ends at a serial number that has left, so forgetting unlinks nothing.
+    entries: VecDeque<Entry>,
+    /// The serial number of the oldest entry. They start at one.
+    oldest: u64,
+    chains: Vec<u64>,
+    /// The time of the latest mark on each cell.
+    cells: Vec<u64>,
+    hasher: RandomState,
+    most: usize,
+}
+
+impl Cuts {
+    pub(super) fn new(most: usize, hasher: RandomState) -> Self {
+        let (chains, entries) = (most.next_power_of_two(), VecDeque::with_capacity(most));
+        Self {
+            entries,
+            oldest: 1,
+            chains: vec![0; chains],
+            cells: vec![0; chains * CELLS_PER_CUT],
+            hasher,
+            most,
+        }
+    }
+
+    /// Remembers a cut of a session or a subject, and says whether it could do so exactly.
+    pub(super) fn remember(
+        &mut self,
+        cut: Cutoff,
+        tenant: u16,
+        tenants: &mut Tenants,
+        now: Timestamp,
+    ) -> bool {
+        let Some(topic) = Topic::of(&cut) else { return false };
+        self.forget_some(tenants, now);
+        if self.about(topic, now).any(|known| known.subject == cut.subject && known.at >= cut.at) {
+            return true;
+        }
+        let owner = tenants.get_mut(tenant);
+        // A tenant leaves as much free as it holds, so it never takes the last of the room from another.
+        let fits =
+            owner.cuts_held < self.most - self.entries.len() && self.about(topic, now).count() < PER_SESSION;
+        if fits {
+            owner.cuts_held += 1;
+            self.push(topic, Entry { cut, tenant, until: now + LIFE, earlier: 0 });
+        } else {
+            self.mark(topic, owner, now.max(cut.at));
+        }
+        fits
+    }
+
+    /// The outcome of a remembered cut that covers a pair.
+    pub(super) fn outcome(&self, tenant: &Tenant, origin: &Origin, now: Timestamp) -> Option<Outcome> {
+        if tenant.cuts_held == 0 {
+            return None;
+        }
+        let mut cuts = Topic::both(tenant.id, origin).into_iter().flat_map(|topic| self.about(topic, now));
+        cuts.find(|cut| origin.is_within(cut)).map(|cut| cut.outcome)
+    }
+
+    /// Whether a cut that found no room may have covered a pair.
+    pub(super) fn doubts(&self, tenant: &Tenant, origin: &Origin, now: Timestamp) -> bool {
+        let is_marked = |topic| {
+            let mut marks = (0..CELLS_PER_MARK).map(|nth| Timestamp(self.cells[self.cell(topic, nth)]));
+            marks.all(|at| origin.opened_at <= at && now < at + LIFE)
+        };
+        now < tenant.doubted_until && Topic::both(tenant.id, origin).into_iter().any(is_marked)
+    }
+
+    /// Frees more than one cut takes, and never so many as to hold up datagrams.
+    fn forget_some(&mut self, tenants: &mut Tenants, now: Timestamp) {
+        for _ in 0..256 {
+            let Some(entry) = self.entries.pop_front_if(|entry| entry.until <= now) else { break };
+            tenants.get_mut(entry.tenant).cuts_held -= 1;
+            self.oldest += 1;
+        }
+    }
+
+    fn push(&mut self, topic: Topic, entry: Entry) {
+        let (chain, serial) = (self.chain(topic), self.oldest + self.entries.len() as u64);
+        self.entries.push_back(Entry { earlier: self.chains[chain], ..entry });
+        self.chains[chain] = serial;
+    }
+
+    fn mark(&mut self, topic: Topic, tenant: &mut Tenant, at: Timestamp) {
+        tenant.doubted_until = tenant.doubted_until.max(at + LIFE);
+        for nth in 0..CELLS_PER_MARK {
+            let cell = self.cell(topic, nth);
+            self.cells[cell] = self.cells[cell].max(at.0);
+        }
+    }
+
+    fn about(&self, topic: Topic, now: Timestamp) -> impl Iterator<Item = &Cutoff> {
+        let entry = |serial: u64| self.entries.get(serial.checked_sub(self.oldest)? as usize);
+        iter::successors(entry(self.chains[self.chain(topic)]), move |later| entry(later.earlier))
+            .filter(move |entry| now < entry.until && Topic::of(&entry.cut) == Some(topic))
+            .map(|entry| &entry.cut)
+    }
+
+    fn chain(&self, topic: Topic) -> usize {
+        self.hasher.hash_one(topic) as usize & (self.chains.len() - 1)
+    }
+
+    fn cell(&self, topic: Topic, nth: u8) -> usize {
+        self.hasher.hash_one((topic, nth)) as usize & (self.cells.len() - 1)
+    }
+}

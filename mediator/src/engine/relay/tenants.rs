@@ -1,0 +1,134 @@
+//! What a worker keeps for each tenant. Only the operator makes tenants, so none is ever forgotten: its terms,
+//! its cut and its count of bytes outlast its routes.
+
+use std::collections::HashMap;
+
+use ahash::RandomState;
+use muster_shared::{
+    RelayPolicy, TenantId, Timestamp,
+    control::{Cutoff, RelayTerms},
+};
+
+use super::bucket::Bucket;
+use crate::engine::DropReason;
+
+/// This worker's part of one tenant's quota: all that forwarding touches of a tenant, in one cache line.
+#[repr(align(32))]
+pub(super) struct Allowance {
+    bytes_per_s: u32,
+    bucket: Bucket,
+    relayed_bytes: u64,
+}
+
+impl Allowance {
+    #[inline]
+    pub(super) fn charge(&mut self, bytes: u32, now: Timestamp) -> Result<(), DropReason> {
+        if self.bytes_per_s != 0 {
+            self.bucket.refill(self.bytes_per_s, now);
+            self.bucket = self.bucket.less(bytes, self.bytes_per_s).ok_or(DropReason::TenantQuota)?;
+        }
+        self.relayed_bytes += u64::from(bytes);
+        Ok(())
+    }
+}
+
+pub(super) struct Tenant {
+    pub(super) id: TenantId,
+    /// What the API last set. Until it has, each pair has the terms in its grant.
+    pub(super) terms: Option<RelayTerms>,
+    /// The latest cut of the whole tenant, which covers all earlier ones.
+    pub(super) cut: Option<Cutoff>,
+    /// How many of the remembered cuts are its own.
+    pub(super) cuts_held: usize,
+    /// Until when a cut of its own that found no room may matter.
+    pub(super) doubted_until: Timestamp,
+    pub(super) has_had_routes: bool,
+}
+
+/// What the relay does for one pair now.
+#[derive(Clone, Copy)]
+pub(in crate::engine) struct Service {
+    pub(super) forwards: bool,
+    pub(in crate::engine) hides_addresses: bool,
+}
+
+impl Service {
+    /// The tenant's present policy decides, but a promise of `always` is kept.
+    pub(super) fn new(promised: RelayPolicy, present: Option<RelayTerms>) -> Self {
+        let policy = present.map_or(promised, |terms| terms.policy);
+        Self {
+            forwards: policy != RelayPolicy::Never,
+            hides_addresses: [promised, policy].contains(&RelayPolicy::Always),
+        }
+    }
+}
+
+pub(super) struct Tenants {
+    numbers: HashMap<TenantId, u16, RandomState>,
+    allowances: Vec<Allowance>,
+    tenants: Vec<Tenant>,
+    most: usize,
+    workers: u64,
+}
+
+impl Tenants {
+    pub(super) fn new(most: u16, workers: usize, hasher: RandomState) -> Self {
+        let most = most.into();
+        Self {
+            numbers: HashMap::with_capacity_and_hasher(most, hasher),
+            allowances: Vec::with_capacity(most),
+            tenants: Vec::with_capacity(most),
+            most,
+            workers: workers as u64,
+        }
+    }
+
+    pub(super) fn terms(&self, id: TenantId) -> Option<RelayTerms> {
+        self.get(*self.numbers.get(&id)?).terms
+    }
+
+    /// The number of a tenant, which is added if it is new; `None` if there is no room.
+    pub(super) fn number(&mut self, id: TenantId, now: Timestamp) -> Option<u16> {
+        self.numbers.get(&id).copied().or_else(|| (self.tenants.len() < self.most).then(|| self.add(id, now)))
+    }
+
+    pub(super) fn get(&self, number: u16) -> &Tenant {
+        &self.tenants[usize::from(number)]
+    }
+
+    pub(super) fn get_mut(&mut self, number: u16) -> &mut Tenant {
+        &mut self.tenants[usize::from(number)]
+    }
+
+    #[inline]
+    pub(super) fn allowance(&mut self, number: u16) -> &mut Allowance {
+        &mut self.allowances[usize::from(number)]
+    }
+
+    /// Takes the tenant's rate from what the API has set, or else from `offered`.
+    pub(super) fn set_rate(&mut self, number: u16, offered: RelayTerms) {
+        let total = self.get(number).terms.unwrap_or(offered).tenant_bytes_per_s;
+        // No core forwards more than the largest share.
+        self.allowance(number).bytes_per_s = total.div_ceil(self.workers).try_into().unwrap_or(u32::MAX);
+    }
+
+    pub(super) fn relayed_bytes(&self) -> impl Iterator<Item = (TenantId, u64)> {
+        self.tenants.iter().zip(&self.allowances).map(|(tenant, used)| (tenant.id, used.relayed_bytes))
+    }
+
+    fn add(&mut self, id: TenantId, now: Timestamp) -> u16 {
+        let number = self.tenants.len() as u16;
+        self.numbers.insert(id, number);
+        self.allowances.push(Allowance { bytes_per_s: 0, bucket: Bucket::full(now), relayed_bytes: 0 });
+        let doubted_until = Timestamp(0);
+        self.tenants.push(Tenant {
+            id,
+            terms: None,
+            cut: None,
+            cuts_held: 0,
+            doubted_until,
+            has_had_routes: false,
+        });
+        number
+    }
+}
