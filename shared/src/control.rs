@@ -212,6 +212,7 @@ pub enum Event {
 }
 
 /// One value of a metric. A name that ends in `_total` is a counter, and any other a gauge.
+/// Time is in a unit that the name gives, such as `_microseconds`, and the API shows it in seconds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sample {
     /// The metric, such as `muster_mediator_drops_total`.
