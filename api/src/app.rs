@@ -7,8 +7,8 @@ use muster_shared::Timestamp;
 use tokio::sync::watch;
 
 use crate::{
-    Setup, StartError, directory::Directory, identity::Identity, link::Link, operations::Operations,
-    setup::Settings, store::MemoryStore,
+    Setup, StartError, directory::Directory, edge::Edge, identity::Identity, link::Link,
+    operations::Operations, setup::Settings, store::MemoryStore,
 };
 
 pub(crate) type State = axum::extract::State<Arc<App>>;
@@ -19,6 +19,7 @@ pub(crate) struct App {
     pub(crate) settings: ArcSwap<Settings>,
     /// Used only through [`crate::store::Store`].
     pub(crate) store: MemoryStore,
+    pub(crate) edge: Edge,
     pub(crate) link: Link,
     pub(crate) directory: Directory,
     pub(crate) identity: Identity,
@@ -32,6 +33,7 @@ impl App {
         Ok(Self {
             settings: ArcSwap::from_pointee(Settings::new(setup)?),
             store: MemoryStore::new(&setup.config),
+            edge: Edge::new(),
             link: Link::default(),
             directory: Directory::new(&setup.config),
             identity: Identity::new(setup)?,

@@ -13,6 +13,7 @@ mod link;
 mod operations;
 mod outbound;
 mod page;
+mod reload;
 mod routes;
 mod server;
 mod service;

@@ -3,37 +3,59 @@
 use std::sync::Arc;
 
 use axum::{
-    Router,
+    Extension, Router,
+    body::Bytes,
     http::{Method, StatusCode},
-    routing::get,
+    response::Response,
 };
 use muster_shared::Outcome;
+use utoipa_axum::routes;
 
 use crate::{
     app::{App, Routes},
     directory,
-    http::Refusal,
+    edge::Side,
+    http::{Refusal, openapi, respond},
     identity, operations, page, service,
 };
 
-pub(crate) fn public() -> Router<Arc<App>> {
-    let routes = Routes::new()
-        .route("/healthz", get(service::health))
-        .route("/readyz", get(service::readiness))
-        .merge(identity::routes())
-        .merge(directory::routes());
-    with_fallbacks(routes.into(), "no such route; routes begin with /v1/ and end without a slash")
-}
-
-pub(crate) fn operator() -> Router<Arc<App>> {
-    let routes = operations::routes().merge(page::routes());
-    with_fallbacks(routes.into(), "no such route; this is the operator listener, which serves /metrics")
-}
-
-fn with_fallbacks(routes: Router<Arc<App>>, no_route: &'static str) -> Router<Arc<App>> {
-    routes
+pub(crate) fn of(side: Side) -> Router<Arc<App>> {
+    let no_route = match side {
+        Side::Public => {
+            "no such route; routes begin with /v1/ and end without a slash, and /openapi.json lists them"
+        }
+        Side::Operator => "no such route; this is the operator listener, whose routes /openapi.json lists",
+    };
+    documented(features(side), side)
         .method_not_allowed_fallback(wrong_method)
         .fallback(move || async move { Refusal::new(Outcome::NotFound, no_route) })
+}
+
+fn features(side: Side) -> Routes {
+    match side {
+        Side::Public => service::routes().merge(identity::routes()).merge(directory::routes()),
+        Side::Operator => operations::routes().merge(page::routes()),
+    }
+}
+
+/// Adds `/openapi.json`, which lists itself too.
+fn documented(features: Routes, side: Side) -> Router<Arc<App>> {
+    let (own_route, own_part) = Routes::new().routes(routes!(describe)).split_for_parts();
+    let (router, generated) = features.split_for_parts();
+    let document = openapi::document(generated.merge_from(own_part), side).to_string();
+    router.merge(own_route.route_layer(Extension(Document(document.into()))))
+}
+
+#[derive(Clone)]
+struct Document(Bytes);
+
+/// This document
+#[utoipa::path(
+    get, path = "/openapi.json", operation_id = "openapi", tag = "service",
+    responses((status = 200, description = "The listener's routes, as OpenAPI 3.1.", body = Object)),
+)]
+async fn describe(Extension(Document(document)): Extension<Document>) -> Response {
+    respond(StatusCode::OK, "application/json", document)
 }
 
 async fn wrong_method(method: Method) -> Refusal {

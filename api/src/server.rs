@@ -2,7 +2,7 @@
 
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
-use axum::{Router, serve::ListenerExt};
+use parking_lot::Mutex;
 use tokio::{
     net::{TcpListener, TcpSocket},
     sync::watch,
@@ -10,8 +10,12 @@ use tokio::{
 };
 
 use crate::{
-    ConfigError, Setup, app::App, directory, edge::connection::Connections, identity, link, operations,
-    routes, setup::Settings,
+    ConfigError, Setup,
+    app::App,
+    directory,
+    edge::{self, Side},
+    identity, link, operations, reload, routes,
+    setup::Settings,
 };
 
 /// How long requests in flight get to finish. One that is still being sent does not hold up the stop.
@@ -22,10 +26,11 @@ const BACKLOG: u32 = 4096;
 /// A running API. Dropping it stops it.
 pub struct Api {
     app: Arc<App>,
+    in_force: Mutex<Setup>,
     public_address: SocketAddr,
     operator_address: SocketAddr,
     running: watch::Sender<()>,
-    listeners: JoinSet<io::Result<()>>,
+    listeners: JoinSet<()>,
     background: JoinSet<()>,
 }
 
@@ -64,26 +69,47 @@ impl Api {
     pub async fn start(setup: Setup) -> Result<Self, StartError> {
         let (running, watcher) = watch::channel(());
         let app = Arc::new(App::new(&setup, watcher)?);
-        let Setup { config, control_socket, .. } = setup;
+        let Setup { config, control_socket, .. } = &setup;
         let (public, public_address) = bind("api.listen", config.listen)?;
         let (operator, operator_address) = bind("api.operator_listen", config.operator_listen)?;
 
         let mut listeners = JoinSet::new();
-        listeners.spawn(serve(public, routes::public(), app.clone()));
-        listeners.spawn(serve(operator, routes::operator(), app.clone()));
+        for (listener, side) in [(public, Side::Public), (operator, Side::Operator)] {
+            listeners.spawn(edge::serve(
+                listener,
+                side,
+                routes::of(side).with_state(app.clone()),
+                app.clone(),
+            ));
+        }
         let mut background = JoinSet::new();
-        background.spawn(link::maintain(app.clone(), control_socket));
+        background.spawn(link::maintain(app.clone(), control_socket.clone()));
+        background.spawn(edge::run(app.clone()));
         background.spawn(directory::run(app.clone()));
         background.spawn(identity::run(app.clone()));
         background.spawn(operations::run(app.clone()));
-        Ok(Self { app, public_address, operator_address, running, listeners, background })
+        Ok(Self {
+            app,
+            in_force: Mutex::new(setup),
+            public_address,
+            operator_address,
+            running,
+            listeners,
+            background,
+        })
     }
 
-    /// Puts `setup` in force, or changes nothing. Returns the changed settings that only a restart applies.
+    /// Puts `setup` in force, or changes nothing. Returns the changed settings that only a restart applies,
+    /// which keep their old values.
     pub fn reload(&self, setup: &Setup) -> Result<Vec<&'static str>, ConfigError> {
-        self.app.settings.store(Arc::new(Settings::new(setup)?));
+        // What is held back must be sound too, or the next restart would fail.
+        setup.validate()?;
+        let mut in_force = self.in_force.lock();
+        let (setup, held) = reload::applicable(&in_force, setup);
+        self.app.settings.store(Arc::new(Settings::new(&setup)?));
+        *in_force = setup;
         self.running.send_replace(());
-        Ok(Vec::new())
+        Ok(held)
     }
 
     /// Where backends, hosts and players connect.
@@ -129,15 +155,4 @@ fn bind(key: &'static str, address: SocketAddr) -> Result<(TcpListener, SocketAd
         Ok((socket.listen(BACKLOG)?, bound))
     };
     listen().map_err(|cause| StartError::Listen { key, address, cause })
-}
-
-async fn serve(listener: TcpListener, routes: Router<Arc<App>>, app: Arc<App>) -> io::Result<()> {
-    let listener = Connections(listener).tap_io(|connection| {
-        if let Err(error) = connection.stream.set_nodelay(true) {
-            tracing::debug!(%error, "cannot set TCP_NODELAY");
-        }
-    });
-    let stopping = app.stopping();
-    let service = routes.with_state(app).into_make_service_with_connect_info::<SocketAddr>();
-    axum::serve(listener, service).with_graceful_shutdown(stopping).await
 }

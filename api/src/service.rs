@@ -2,15 +2,36 @@
 
 use axum::{http::StatusCode, response::Response};
 use muster_shared::http::Readiness;
+use utoipa_axum::routes;
 
-use crate::app::State;
-use crate::http::{Refusal, Reply, json, respond};
+use crate::{
+    app::{Routes, State},
+    http::{Refusal, Reply, json, respond},
+    operations,
+};
 
-pub(super) async fn health() -> Response {
+pub(crate) fn routes() -> Routes {
+    Routes::new().routes(routes!(health)).routes(routes!(readiness))
+}
+
+/// Whether the process runs
+#[utoipa::path(
+    get, path = "/healthz", operation_id = "health", tag = "service",
+    responses((status = 200, description = "It runs.", body = Object, example = json!({"status": "ok"}))),
+)]
+async fn health() -> Response {
     respond(StatusCode::OK, "application/json", r#"{"status":"ok"}"#)
 }
 
-pub(super) async fn readiness(app: State) -> Reply {
+/// Whether joins can be served
+///
+/// Answers 503 without a mediator, and while draining.
+#[utoipa::path(
+    get, path = "/readyz", operation_id = "readiness", tag = "service",
+    responses((status = 200, description = "They can.", body = Readiness)),
+)]
+async fn readiness(app: State) -> Reply {
+    operations::admit_new_work(&app)?;
     let welcome = app.link.welcome().ok_or_else(Refusal::mediator_down)?;
     let (udp, observers) = (welcome.addresses.clone(), welcome.observers.clone());
     Ok(json(StatusCode::OK, &Readiness { udp, observers, backend: welcome.backend.clone() }))

@@ -6,6 +6,7 @@ use muster_shared::{KeyRing, Secret, Token};
 
 use crate::{
     Config, ConfigError, OperatorConfig, TenantConfig,
+    edge::EdgeSettings,
     identity::{Keys, Tenants},
     operations::Operators,
 };
@@ -54,6 +55,7 @@ impl Setup {
 /// A [`Setup`] that is checked and ready for use. A reload replaces it whole.
 pub(crate) struct Settings {
     pub(crate) config: Config,
+    pub(crate) edge: EdgeSettings,
     pub(crate) tenants: Tenants,
     pub(crate) keys: Keys,
     pub(crate) operators: Operators,
@@ -64,6 +66,7 @@ impl Settings {
         setup.config.validate()?;
         Ok(Self {
             config: setup.config.clone(),
+            edge: EdgeSettings::new(setup)?,
             tenants: Tenants::new(setup)?,
             keys: Keys::new(&setup.secrets),
             operators: Operators::new(setup)?,

@@ -1,42 +1,43 @@
-//! Accepted connections.
+//! An accepted connection's bytes, above any TLS.
 //!
 //! Hyper answers a request head that it cannot parse by itself, with a bare status and no hook to change it.
 //! That answer is recognised on its way out, and replaced by a problem document.
 
 use std::{
     io,
-    net::SocketAddr,
     pin::Pin,
+    sync::Arc,
     task::{Context, Poll, ready},
 };
 
-use axum::{http::StatusCode, serve::Listener};
+use axum::http::StatusCode;
 use muster_shared::{Outcome, http::Problem};
-use tokio::{
-    io::{AsyncRead, AsyncWrite, ReadBuf},
-    net::{TcpListener, TcpStream},
-};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-pub(crate) struct Connections(pub(crate) TcpListener);
+use super::{gate::Pass, pace::Pace};
 
-impl Listener for Connections {
-    type Io = Connection;
-    type Addr = SocketAddr;
+pub(super) struct Connection<S> {
+    stream: S,
+    pace: Arc<Pace>,
+    /// What is left to write in place of a bare refusal.
+    replacement: Option<Vec<u8>>,
+    /// Held here so that a connection still counts once it is upgraded.
+    _pass: Arc<Pass>,
+}
 
-    async fn accept(&mut self) -> (Connection, SocketAddr) {
-        let (stream, source) = Listener::accept(&mut self.0).await;
-        (Connection { stream, replacement: None }, source)
-    }
-
-    fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.0.local_addr()
+impl<S> Connection<S> {
+    pub(super) fn new(stream: S, pace: Arc<Pace>, pass: Arc<Pass>) -> Self {
+        Self { stream, pace, replacement: None, _pass: pass }
     }
 }
 
-pub(crate) struct Connection {
-    pub(crate) stream: TcpStream,
-    /// What is left to write in place of a bare refusal.
-    replacement: Option<Vec<u8>>,
+/// A whole HTTP response that ends its connection.
+pub(super) fn last_words(status: StatusCode, code: Outcome, detail: &str) -> Vec<u8> {
+    let title = status.canonical_reason().unwrap_or_default().to_owned();
+    let problem = Problem { title, status: status.as_u16(), code, detail: detail.into() };
+    let body = serde_json::to_string(&problem).expect("a problem always encodes");
+    let headers = "content-type: application/problem+json\r\nconnection: close\r\ncontent-length";
+    format!("HTTP/1.1 {status}\r\n{headers}: {}\r\n\r\n{body}", body.len()).into_bytes()
 }
 
 /// The problem document for `written`, if that is hyper's own refusal: the routes' all have a body.
@@ -58,21 +59,17 @@ fn explain(written: &[u8]) -> Option<Vec<u8>> {
     str::from_utf8(written)
         .ok()
         .filter(|head| head.ends_with("\r\n\r\n") && !head.contains("content-type:"))?;
-    let title = status.canonical_reason()?.to_owned();
-    let body =
-        serde_json::to_string(&Problem { title, status: status.as_u16(), code, detail: detail.into() })
-            .ok()?;
-    let headers = "content-type: application/problem+json\r\nconnection: close\r\ncontent-length";
-    Some(format!("HTTP/1.1 {status}\r\n{headers}: {}\r\n\r\n{body}", body.len()).into_bytes())
+    Some(last_words(status, code, detail))
 }
 
-impl AsyncWrite for Connection {
+impl<S: AsyncWrite + Unpin> AsyncWrite for Connection<S> {
     fn poll_write(self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        let Self { stream, replacement } = self.get_mut();
+        let Self { stream, pace, replacement, .. } = self.get_mut();
+        let mut write = |bytes: &[u8]| pace.wrote(Pin::new(&mut *stream).poll_write(context, bytes));
         *replacement = replacement.take().or_else(|| explain(bytes));
-        let Some(rest) = replacement else { return Pin::new(stream).poll_write(context, bytes) };
+        let Some(rest) = replacement else { return write(bytes) };
         while !rest.is_empty() {
-            match ready!(Pin::new(&mut *stream).poll_write(context, rest))? {
+            match ready!(write(rest))? {
                 0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
                 written => drop(rest.drain(..written)),
             }
@@ -81,21 +78,25 @@ impl AsyncWrite for Connection {
         Poll::Ready(Ok(bytes.len()))
     }
 
-    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(context)
+    fn poll_flush(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let Self { stream, pace, .. } = self.get_mut();
+        pace.wrote(Pin::new(stream).poll_flush(context))
     }
 
-    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(context)
+    fn poll_shutdown(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let Self { stream, pace, .. } = self.get_mut();
+        pace.wrote(Pin::new(stream).poll_shutdown(context))
     }
 }
 
-impl AsyncRead for Connection {
+impl<S: AsyncRead + Unpin> AsyncRead for Connection<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(context, buffer)
+        ready!(Pin::new(&mut self.stream).poll_read(context, buffer))?;
+        self.pace.heard();
+        Poll::Ready(Ok(()))
     }
 }

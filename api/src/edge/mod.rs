@@ -1,15 +1,31 @@
 //! What a connection and a request pass before a route sees them.
 
 mod config;
-pub(crate) mod connection;
+mod connection;
+mod cors;
+mod counters;
+mod forwarding;
+mod front;
+mod gate;
+pub(crate) mod idempotency;
+mod listener;
+mod pace;
 mod range;
+mod rates;
 mod source;
+mod tls;
 mod verdict;
+
+use std::{sync::Arc, time::Duration};
 
 use muster_shared::control::Sample;
 
-pub(crate) use self::{public::*, source::Source};
-use crate::app::App;
+use self::{
+    cors::Origins, counters::Counters, forwarding::Proxies, gate::Gate, idempotency::Ledger, rates::Buckets,
+    tls::Certificates,
+};
+pub(crate) use self::{listener::serve, public::*, source::Source};
+use crate::{ConfigError, Setup, app::App};
 
 pub(crate) mod public {
     pub use super::{
@@ -20,7 +36,72 @@ pub(crate) mod public {
     };
 }
 
+const UPKEEP_INTERVAL: Duration = Duration::from_secs(1);
+
+/// One of the two listeners.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Side {
+    Public,
+    Operator,
+}
+
+/// What the edge derives from the settings.
+pub(crate) struct EdgeSettings {
+    certificates: Certificates,
+    origins: Origins,
+}
+
+impl EdgeSettings {
+    pub(crate) fn new(setup: &Setup) -> Result<Self, ConfigError> {
+        Ok(Self {
+            certificates: Certificates::load(setup)?,
+            origins: Origins::new(&setup.config.cors_origins)?,
+        })
+    }
+}
+
+/// What the edge keeps across reloads.
+pub(crate) struct Edge {
+    public_gate: Arc<Gate>,
+    operator_gate: Arc<Gate>,
+    proxies: Proxies,
+    buckets: Buckets,
+    ledger: Arc<Ledger>,
+    counters: Counters,
+}
+
+impl Edge {
+    pub(crate) fn new() -> Self {
+        Self {
+            public_gate: Gate::new(Side::Public),
+            operator_gate: Gate::new(Side::Operator),
+            proxies: Proxies::default(),
+            buckets: Buckets::new(),
+            ledger: Arc::default(),
+            counters: Counters::default(),
+        }
+    }
+
+    fn gate(&self, side: Side) -> &Arc<Gate> {
+        match side {
+            Side::Public => &self.public_gate,
+            Side::Operator => &self.operator_gate,
+        }
+    }
+}
+
 /// The edge's metrics.
-pub(crate) fn samples(_: &App) -> Vec<Sample> {
-    Vec::new()
+pub(crate) fn samples(app: &App) -> Vec<Sample> {
+    let edge = &app.edge;
+    edge.counters.samples(edge.public_gate.open(), edge.operator_gate.open(), edge.ledger.kept())
+}
+
+/// Follows the certificates' files, and forgets what has expired.
+pub(crate) async fn run(app: Arc<App>) {
+    loop {
+        tokio::time::sleep(UPKEEP_INTERVAL).await;
+        let settings = app.settings.load_full();
+        app.edge.ledger.trim(&settings.config.idempotency);
+        settings.edge.certificates.refresh().await;
+    }
 }

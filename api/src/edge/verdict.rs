@@ -1,34 +1,75 @@
-//! Hands a request's caller to its route.
-
-use std::sync::Arc;
+//! A request's credential is verified once, at the edge, and the result handed to its route.
 
 use axum::{
     extract::{FromRequestParts, OptionalFromRequestParts},
-    http::{header, request::Parts},
+    http::{HeaderMap, header, request::Parts},
 };
 
 use crate::{
     app::App,
     http::Refusal,
-    identity::{Caller, bearer},
+    identity::{Caller, bearer, credential::LeaseClaims},
 };
 
-impl FromRequestParts<Arc<App>> for Caller {
+#[derive(Clone)]
+pub(super) enum Verdict {
+    /// There is no `Authorization` header.
+    Anonymous,
+    Known(Caller),
+    /// A lease that this service issued, whose session has ended or has another host.
+    EndedLease(Refusal),
+    Refused(Refusal),
+}
+
+impl Verdict {
+    pub(super) async fn reach(app: &App, headers: &HeaderMap) -> Self {
+        if !headers.contains_key(header::AUTHORIZATION) {
+            return Self::Anonymous;
+        }
+        let credential = match bearer(headers) {
+            Ok(credential) => credential,
+            Err(refusal) => return Self::Refused(refusal),
+        };
+        match Caller::authenticate(app, credential).await {
+            Ok(caller) => Self::Known(caller),
+            Err(refusal) if app.settings().keys.issuer.verify::<LeaseClaims>(credential).is_some() => {
+                Self::EndedLease(refusal)
+            }
+            Err(refusal) => Self::Refused(refusal),
+        }
+    }
+
+    pub(super) fn caller(&self) -> Option<&Caller> {
+        if let Self::Known(caller) = self { Some(caller) } else { None }
+    }
+
+    pub(super) fn is_ended_lease(&self) -> bool {
+        matches!(self, Self::EndedLease(_))
+    }
+
+    fn of(parts: &Parts) -> Result<Option<Caller>, Refusal> {
+        match parts.extensions.get::<Self>() {
+            None | Some(Self::Anonymous) => Ok(None),
+            Some(Self::Known(caller)) => Ok(Some(caller.clone())),
+            Some(Self::EndedLease(refusal) | Self::Refused(refusal)) => Err(refusal.clone()),
+        }
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Caller {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
-        Self::authenticate(app, bearer(&parts.headers)?).await
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        Verdict::of(parts)?
+            .ok_or_else(|| bearer(&parts.headers).err().unwrap_or_else(Refusal::bad_credential))
     }
 }
 
 /// `None` only without an `Authorization` header: a credential that does not work is refused.
-impl OptionalFromRequestParts<Arc<App>> for Caller {
+impl<S: Send + Sync> OptionalFromRequestParts<S> for Caller {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Option<Self>, Refusal> {
-        if !parts.headers.contains_key(header::AUTHORIZATION) {
-            return Ok(None);
-        }
-        <Self as FromRequestParts<_>>::from_request_parts(parts, app).await.map(Some)
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Option<Self>, Refusal> {
+        Verdict::of(parts)
     }
 }

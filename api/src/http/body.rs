@@ -1,6 +1,6 @@
 //! JSON request bodies. `Content-Type` is ignored, since `curl -d` and many game engines get it wrong.
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use futures_util::StreamExt;
 use muster_shared::{Outcome, limits::HTTP_BODY_BYTES};
 use serde::de::DeserializeOwned;
@@ -12,12 +12,13 @@ use super::Refusal;
 const DISCARD_BYTES: usize = 4 << 20;
 
 pub(crate) async fn read_json<T: DeserializeOwned>(body: Body) -> Result<T, Refusal> {
-    parse(&read(body).await?)
+    parse_json(&read_body(body).await?)
 }
 
-async fn read(body: Body) -> Result<Vec<u8>, Refusal> {
+pub(crate) async fn read_body(body: Body) -> Result<Bytes, Refusal> {
     let mut chunks = body.into_data_stream();
-    let (mut bytes, mut total) = (Vec::new(), 0);
+    // Nearly every body is one chunk, which needs no copy.
+    let (mut first, mut rest, mut total) = (Bytes::new(), Vec::new(), 0);
     while total <= DISCARD_BYTES
         && let Some(chunk) = chunks.next().await
     {
@@ -25,8 +26,10 @@ async fn read(body: Body) -> Result<Vec<u8>, Refusal> {
             Refusal::invalid("the body ends early or is badly chunked; check Content-Length or the chunks")
         })?;
         total += chunk.len();
-        if total <= HTTP_BODY_BYTES {
-            bytes.extend_from_slice(&chunk);
+        if first.is_empty() {
+            first = chunk;
+        } else if total <= HTTP_BODY_BYTES {
+            rest.extend_from_slice(&chunk);
         }
     }
     if total > HTTP_BODY_BYTES {
@@ -35,10 +38,10 @@ async fn read(body: Body) -> Result<Vec<u8>, Refusal> {
             format!("the body is over the limit of {HTTP_BODY_BYTES} bytes"),
         ));
     }
-    Ok(bytes)
+    Ok(if rest.is_empty() { first } else { [&first[..], &rest].concat().into() })
 }
 
-fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Refusal> {
+pub(crate) fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Refusal> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let json = match bytes.trim_ascii_start() {
         [] => b"{}",

@@ -1,7 +1,7 @@
-//! The edge of every route: who is calling, what they sent, and how they are answered.
+//! What every route shares: what its callers sent, and how they are answered.
 
 mod body;
-
+pub(crate) mod openapi;
 mod refusal;
 mod target;
 
@@ -13,7 +13,7 @@ use axum::{
 use serde::Serialize;
 
 pub(crate) use self::{
-    body::read_json,
+    body::{parse_json, read_body, read_json},
     refusal::Refusal,
     target::{Id, Params},
 };

@@ -8,7 +8,7 @@ use axum::{
 };
 use muster_shared::{Outcome, http::Problem};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Refusal {
     status: StatusCode,
     code: Outcome,

@@ -75,7 +75,9 @@ async fn for_game(app: &App, request: &TokenRequest) -> Result<PlayerToken, Refu
             for_ticket(app, known()?, platform, ticket.expose().trim()).await?
         }
         _ => {
-            return Err(Refusal::invalid("send either `jwt`, or `platform` and a `ticket` that is not blank"));
+            return Err(Refusal::invalid(
+                "send either `jwt`, or `platform` and a `ticket` that is not blank",
+            ));
         }
     };
     Ok(mint(app, claims))

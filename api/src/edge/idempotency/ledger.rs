@@ -1,0 +1,159 @@
+//! The answers kept for repeated requests. Its keys and values are plain bytes, as a shared store's would be.
+
+use std::{
+    collections::VecDeque,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use ahash::AHashMap;
+use axum::{
+    body::Bytes,
+    http::{HeaderMap, StatusCode},
+};
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use crate::edge::IdempotencyConfig;
+
+pub(super) type Digest = [u8; 32];
+
+/// What an entry takes beside its body: its headers, and its place in the tables.
+const ENTRY_BYTES: usize = 768;
+
+#[derive(Clone)]
+pub(super) struct Answer {
+    pub(super) status: StatusCode,
+    pub(super) headers: HeaderMap,
+    pub(super) body: Bytes,
+}
+
+pub(super) enum Claim {
+    /// The key is new, and now the caller's to answer.
+    First(Turn),
+    /// The same request is being answered. This closes when it is worth claiming again.
+    Running(watch::Receiver<()>),
+    Answered(Arc<Answer>),
+    /// The key belongs to another request.
+    Mismatch,
+    /// Too many requests are running.
+    Full,
+}
+
+enum Progress {
+    Running(watch::Sender<()>),
+    Answered(Arc<Answer>),
+}
+
+#[derive(Default)]
+pub(in crate::edge) struct Ledger(Mutex<Entries>);
+
+#[derive(Default)]
+struct Entries {
+    /// Each with its request's fingerprint.
+    by_key: AHashMap<Digest, (Digest, Progress)>,
+    /// The answered keys and their sizes, oldest first. A running one is never forgotten.
+    answered: VecDeque<(Instant, Digest, usize)>,
+    bytes: usize,
+}
+
+impl Ledger {
+    pub(super) fn claim(self: &Arc<Self>, key: Digest, request: Digest, config: &IdempotencyConfig) -> Claim {
+        let mut entries = self.0.lock();
+        match entries.by_key.get(&key) {
+            Some((first, _)) if *first != request => Claim::Mismatch,
+            Some((_, Progress::Running(done))) => Claim::Running(done.subscribe()),
+            Some((_, Progress::Answered(answer))) => Claim::Answered(answer.clone()),
+            None if entries.by_key.len() - entries.answered.len() >= config.max_keys => Claim::Full,
+            None => {
+                entries.by_key.insert(key, (request, Progress::Running(watch::Sender::new(()))));
+                Claim::First(Turn {
+                    ledger: self.clone(),
+                    key,
+                    request,
+                    config: config.clone(),
+                    answer: None,
+                })
+            }
+        }
+    }
+
+    pub(in crate::edge) fn trim(&self, config: &IdempotencyConfig) {
+        self.0.lock().trim(config);
+    }
+
+    pub(in crate::edge) fn kept(&self) -> usize {
+        self.0.lock().answered.len()
+    }
+}
+
+impl Entries {
+    fn trim(&mut self, config: &IdempotencyConfig) {
+        while let Some(&(at, key, bytes)) = self.answered.front()
+            && (self.answered.len() > config.max_keys
+                || self.bytes > config.max_bytes
+                || at.elapsed() >= Duration::from_secs(config.seconds))
+        {
+            self.answered.pop_front();
+            self.by_key.remove(&key);
+            self.bytes -= bytes;
+        }
+    }
+}
+
+/// The right to answer a key. Dropping it frees the key, unless it has an answer to keep.
+pub(super) struct Turn {
+    ledger: Arc<Ledger>,
+    key: Digest,
+    request: Digest,
+    config: IdempotencyConfig,
+    answer: Option<Answer>,
+}
+
+impl Turn {
+    pub(super) fn keep(mut self, answer: Answer) {
+        self.answer = Some(answer);
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        let mut entries = self.ledger.0.lock();
+        let Some(answer) = self.answer.take() else { return drop(entries.by_key.remove(&self.key)) };
+        let bytes = ENTRY_BYTES + answer.body.len();
+        entries.by_key.insert(self.key, (self.request, Progress::Answered(Arc::new(answer))));
+        entries.answered.push_back((Instant::now(), self.key, bytes));
+        entries.bytes += bytes;
+        entries.trim(&self.config);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_oldest_answers_make_way_and_running_requests_never_do() {
+        let by_count = IdempotencyConfig { max_keys: 2, ..IdempotencyConfig::default() };
+        let by_size = IdempotencyConfig { max_bytes: 2 * ENTRY_BYTES + 20, ..IdempotencyConfig::default() };
+        for config in [by_count, by_size] {
+            let ledger = Arc::new(Ledger::default());
+            let claim = |key| ledger.claim([key; 32], [0; 32], &config);
+            let _running = claim(0);
+            for key in 1..=3 {
+                let Claim::First(turn) = claim(key) else { panic!("the key is new") };
+                turn.keep(Answer {
+                    status: StatusCode::OK,
+                    headers: HeaderMap::new(),
+                    body: vec![0; 10].into(),
+                });
+            }
+            let claims = [0, 1, 2, 3].map(claim);
+            assert!(matches!(
+                claims,
+                [Claim::Running(_), Claim::First(_), Claim::Answered(_), Claim::Answered(_)]
+            ));
+            assert_eq!(matches!(claim(4), Claim::Full), config.max_keys == 2);
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Which settings a reload cannot change.
+
+use crate::Setup;
+
+/// `wanted`, but with the value `in_force` for each setting that only a restart applies, and the names of
+/// those that differ.
+pub(crate) fn applicable(in_force: &Setup, wanted: &Setup) -> (Setup, Vec<&'static str>) {
+    let (mut setup, mut held) = (wanted.clone(), Vec::new());
+    macro_rules! hold {
+        ($name:expr, $($field:ident).+) => {
+            if setup.$($field).+ != in_force.$($field).+ {
+                setup.$($field).+.clone_from(&in_force.$($field).+);
+                held.push($name);
+            }
+        };
+    }
+    macro_rules! hold_in_api {
+        ($($field:ident),+) => { $(hold!(concat!("api.", stringify!($field)), config.$field);)+ };
+    }
+    hold!("control_socket", control_socket);
+    hold!("state_dir", state_dir);
+    hold_in_api!(listen, operator_listen, insecure_http);
+    // A certificate may change, but not a listener's scheme: every caller's URL names it.
+    let schemes = |setup: &Setup| (setup.config.serves_tls(), setup.config.operator_serves_tls());
+    if schemes(wanted) != schemes(in_force) {
+        hold_in_api!(tls, operator_tls, operator_plain_http);
+    }
+    // The store and the probe table take these when they are built.
+    hold_in_api!(max_sessions, max_attempts, pending_joins_per_session, pending_joins_per_player);
+    hold_in_api!(code_guesses_per_minute, max_probes, probes_per_address);
+    (setup, held)
+}
