@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::output::Output;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Status {
     Ok,
     Info,
@@ -37,6 +37,10 @@ impl Finding {
         let text = text.into();
         let event = json!({"event": "check", "check": check, "status": status.word(), "text": text});
         Self { check, status, text, event }
+    }
+
+    pub(super) fn warning(check: &'static str, found: &str, remedy: &str) -> Self {
+        Self::new(check, Status::Warning, format!("{found}; {remedy}")).with("remedy", remedy)
     }
 
     /// Adds a key for scripts.

@@ -1,6 +1,7 @@
-//! `muster doctor`: tests a running service from where it is run.
+//! `muster doctor`: tests a running service from where it is run, or this machine's fitness to serve.
 
 mod finding;
+mod host;
 mod network;
 mod scope;
 
@@ -16,16 +17,24 @@ use crate::output::{Output, milliseconds};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
+    /// Check this machine's tuning as a server instead; needs no service
+    #[arg(long)]
+    host: bool,
     #[command(flatten)]
     access: Access,
 }
 
 pub(crate) fn run(args: &Args, output: Output) -> Result<()> {
     let mut findings = Vec::new();
-    examine(&args.access.client()?, &mut |finding| {
+    let mut found = |finding: Finding| {
         finding.print(output);
         findings.push(finding);
-    });
+    };
+    if args.host {
+        host::findings().into_iter().for_each(found);
+    } else {
+        examine(&args.access.client()?, &mut found);
+    }
     let with = |status| findings.iter().filter(move |finding| finding.status == status);
     let (failures, warnings) = (with(Status::Failed).count(), with(Status::Warning).count());
     output.event(
