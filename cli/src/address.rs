@@ -24,9 +24,13 @@ pub(crate) fn reachable(mut address: SocketAddr) -> SocketAddr {
     address
 }
 
-/// The URL at which this machine reaches an HTTP listener.
-pub(crate) fn url(listener: SocketAddr) -> String {
-    format!("http://{}", reachable(listener))
+/// The URLs at which this machine reaches the API's public listener and its operator's.
+pub(crate) fn urls(config: &muster_api::Config, public: SocketAddr, operator: SocketAddr) -> [String; 2] {
+    [url(config.serves_tls(), public), url(config.operator_serves_tls(), operator)]
+}
+
+fn url(tls: bool, listener: SocketAddr) -> String {
+    format!("{}://{}", if tls { "https" } else { "http" }, reachable(listener))
 }
 
 #[cfg(test)]
@@ -35,7 +39,7 @@ mod tests {
 
     #[test]
     fn a_wildcard_listener_has_a_loopback_url() {
-        let url_of = |text| url(parse(text).unwrap());
+        let url_of = |text| url(false, parse(text).unwrap());
         assert_eq!(url_of("0.0.0.0:80"), "http://127.0.0.1:80");
         assert_eq!(url_of("[::]:80"), "http://[::1]:80");
         assert_eq!(url_of(" 192.0.2.1:80 "), "http://192.0.2.1:80");

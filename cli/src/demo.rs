@@ -16,6 +16,7 @@ use tokio::{task::spawn_blocking, time::timeout};
 
 use crate::{
     config::{ApiFlags, MediatorFlags},
+    log,
     output::{Output, milliseconds},
     stop::Stop,
     supervisor::Supervisor,
@@ -34,7 +35,7 @@ pub(crate) async fn run(output: Output) -> Result<()> {
     let dir =
         TempDir::with_prefix("muster-demo-").context("cannot create a temporary folder; check TMPDIR")?;
     let folder = Folder::open(dir.path(), &api, &mediator)?;
-    let mut supervisor = Supervisor::new(&folder.config_file())?;
+    let mut supervisor = Supervisor::new(&folder.config_file(), vec![log::same_level()])?;
 
     let show = async {
         let service = supervisor.start(api, mediator).await?;

@@ -3,10 +3,16 @@
 #![forbid(unsafe_code)]
 
 mod address;
-mod check;
+mod admin;
 mod client;
 mod config;
 mod demo;
+mod files;
+mod http;
+mod log;
+mod manage;
+mod notify;
+mod operator;
 mod output;
 mod role;
 mod stop;
@@ -19,14 +25,20 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 use tokio::runtime::Builder;
-use tracing::level_filters::LevelFilter;
 
-use crate::output::{Output, printable};
+use crate::{
+    config::{ApiFlags, Location, MediatorFlags},
+    output::Output,
+};
+
+const LOG_HELP: &str =
+    "Logs go to standard error. MUSTER_LOG sets their level, and MUSTER_LOG_FORMAT=json their form.";
 
 #[derive(Parser)]
-#[command(version, about, after_help = "Logs go to standard error; MUSTER_LOG sets their level.")]
+#[command(version, about, after_help = LOG_HELP)]
 struct Cli {
     /// Print one JSON object a line
     #[arg(long, global = true)]
@@ -41,12 +53,26 @@ enum Command {
     Demo,
     /// Run the whole service on this machine, setting it up on first use
     Up(up::Args),
+    /// Write a configuration and keys as `up` does on first use; start nothing
+    Init(up::Args),
     /// Run the HTTP API alone
-    Api(role::ApiArgs),
+    Api(role::Args<ApiFlags>),
     /// Run the UDP mediator alone
-    Mediator(role::MediatorArgs),
+    Mediator(role::Args<MediatorFlags>),
     /// Validate a configuration file and its secrets; start nothing
-    Check(check::Args),
+    Check(Location),
+    /// Make the running roles read their configuration and secrets again
+    Reload(Location),
+    /// Add and list tenants
+    #[command(subcommand)]
+    Tenant(manage::tenant::Command),
+    /// Add, list, remove and rotate keys
+    #[command(subcommand)]
+    Keys(manage::keys::Command),
+    /// Show a join's timeline, or find recent joins
+    Trace(operator::trace::Args),
+    /// Refuse new matches and joins while those under way finish
+    Drain(operator::drain::Args),
     /// List a match, and tunnel its players to a game server
     Host(client::host::Args),
     /// Join a match, and offer it to a game client on a local port
@@ -55,30 +81,48 @@ enum Command {
     Sessions(client::sessions::Args),
     /// Test a running service from this machine, and report the local NAT's kind
     Doctor(client::doctor::Args),
+    /// Print a script that completes commands and flags in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
 }
 
 fn main() -> ExitCode {
     let Cli { json, command } = Cli::parse();
     let Err(error) = run(command, Output { json }) else { return ExitCode::SUCCESS };
-    let _ = writeln!(io::stderr(), "error: {}", printable(&format!("{error:#}")));
+    log::last_words(&error);
     ExitCode::FAILURE
 }
 
 fn run(command: Command, output: Output) -> Result<()> {
-    let serves = matches!(command, Command::Up(_) | Command::Api(_) | Command::Mediator(_));
-    output::start_log(if serves { LevelFilter::INFO } else { LevelFilter::WARN })?;
+    log::start()?;
     let one_thread = Builder::new_current_thread;
     match command {
         Command::Demo => block_on(one_thread(), demo::run(output)),
         Command::Up(args) => block_on(one_thread(), up::run(args, output)),
-        Command::Api(args) => block_on(thread_per_core(), role::api(args, output)),
-        Command::Mediator(args) => block_on(one_thread(), role::mediator(args, output)),
-        Command::Check(args) => check::run(&args, output),
+        Command::Api(args) => block_on(thread_per_core(), role::run::<role::api::Running>(args, output)),
+        Command::Mediator(args) => block_on(one_thread(), role::run::<role::mediator::Running>(args, output)),
+        Command::Init(args) => up::init(&args, output),
+        Command::Check(location) => manage::check::run(&location, output),
+        Command::Reload(location) => block_on(one_thread(), manage::reload::run(&location, output)),
+        Command::Tenant(command) => block_on(one_thread(), manage::tenant::run(command, output)),
+        Command::Keys(command) => block_on(one_thread(), manage::keys::run(command, output)),
+        Command::Trace(args) => block_on(one_thread(), operator::trace::run(&args, output)),
+        Command::Drain(args) => block_on(one_thread(), operator::drain::run(&args, output)),
+        Command::Completions { shell } => completions(shell),
         Command::Host(args) => block_on(one_thread(), client::host::run(args, output)),
         Command::Join(args) => block_on(one_thread(), client::join::run(args, output)),
         Command::Sessions(args) => client::sessions::run(args, output),
         Command::Doctor(args) => client::doctor::run(&args, output),
     }
+}
+
+fn completions(shell: Shell) -> Result<()> {
+    // The generator panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "muster", &mut script);
+    io::stdout().write_all(&script).context("cannot write the script")
 }
 
 /// On one core, a scheduler that steals work only adds wake-ups, and its habit of running a woken task next

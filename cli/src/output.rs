@@ -1,14 +1,11 @@
-//! Standard output, for scripts or for people, and the log on standard error.
+//! Standard output, for scripts or for people.
 
 use std::{
-    io::{self, IsTerminal, Write},
+    io::{self, Write},
     time::Duration,
 };
 
-use anyhow::{Result, anyhow};
 use serde_json::Value;
-use tracing::level_filters::LevelFilter;
-use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
 /// Prints each event in the form that was asked for.
 #[derive(Clone, Copy)]
@@ -55,22 +52,4 @@ pub(crate) fn printable(text: &str) -> String {
         }
     }
     escaped
-}
-
-/// Starts the log at the level in `MUSTER_LOG`, or else at `default`.
-pub(crate) fn start_log(default: LevelFilter) -> Result<()> {
-    let level = match std::env::var("MUSTER_LOG").unwrap_or_default().trim() {
-        "" => default,
-        word => word
-            .parse()
-            .map_err(|_| anyhow!("MUSTER_LOG is {word:?}; use off, error, warn, info, debug or trace"))?,
-    };
-    // Libraries' detailed levels would print addresses and headers unredacted.
-    let filter = Targets::new().with_target("muster", level).with_default(level.min(LevelFilter::WARN));
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(io::stderr)
-        .with_ansi(io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none())
-        .log_internal_errors(false);
-    tracing_subscriber::registry().with(filter).with(lines).init();
-    Ok(())
 }

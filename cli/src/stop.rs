@@ -1,4 +1,4 @@
-//! The ways in which a command is asked to end.
+//! The ways in which a command is asked to end, or to reload.
 
 use std::{io, sync::Arc, thread};
 
@@ -7,6 +7,11 @@ use tokio::{
     signal::unix::{Signal, SignalKind, signal},
     sync::Notify,
 };
+
+/// Catches SIGHUP from now on.
+pub(crate) fn hangups() -> Result<Signal> {
+    signal(SignalKind::hangup()).context("cannot catch SIGHUP")
+}
 
 /// Catches Ctrl-C and SIGTERM from its creation on.
 pub(crate) struct Stop {

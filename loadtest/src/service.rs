@@ -19,7 +19,8 @@ use tempfile::TempDir;
 pub use self::process::{DEADLINE, Process};
 
 /// The variables of `credentials.env`.
-const VARIABLES: [&str; 4] = ["MUSTER_API", "MUSTER_TENANT", "MUSTER_KEY", "MUSTER_OPERATOR_KEY"];
+const VARIABLES: [&str; 5] =
+    ["MUSTER_API", "MUSTER_OPERATOR", "MUSTER_TENANT", "MUSTER_KEY", "MUSTER_OPERATOR_KEY"];
 
 type Edit = Box<dyn FnOnce(String) -> String>;
 
@@ -103,9 +104,9 @@ impl Options {
         })
     }
 
-    /// Lets a first run write the files, then edits them.
+    /// Lets `muster init` write the files, then edits them.
     fn customise(&mut self, dir: &Path) -> Result<()> {
-        self.up(dir)?.0.stop()?;
+        Process::spawn(&mut self.command("init", dir))?.event("initialised")?;
         let file = dir.join("muster.toml");
         let mut text = fs::read_to_string(&file)?;
         for edit in self.edits.drain(..) {
@@ -121,12 +122,16 @@ impl Options {
         Ok(fs::write(file, text)?)
     }
 
-    fn up(&self, dir: &Path) -> Result<(Process, Ready)> {
+    fn command(&self, name: &str, dir: &Path) -> Command {
         let any_port = SocketAddr::new(self.ip, 0).to_string();
         let mut command = Command::new(&self.executable);
-        command.args(["--json", "up", "--http", &any_port, "--udp", &any_port, "--dir"]).arg(dir);
+        command.args(["--json", name, "--http", &any_port, "--udp", &any_port, "--dir"]).arg(dir);
         command.args(&self.flags).args((!self.ip.is_loopback()).then_some("--insecure-http"));
-        let up = Process::spawn(&mut command)?;
+        command
+    }
+
+    fn up(&self, dir: &Path) -> Result<(Process, Ready)> {
+        let up = Process::spawn(&mut self.command("up", dir))?;
         let ready = serde_json::from_value(up.event("ready")?)?;
         Ok((up, ready))
     }
@@ -188,7 +193,7 @@ impl Service {
 
     /// `muster --json ARGS`, with the credentials in its environment.
     pub fn command(&self, args: &[&str]) -> Command {
-        let values = [&self.api, &self.tenant, &self.key, &self.operator_key];
+        let values = [&self.api, &self.operator, &self.tenant, &self.key, &self.operator_key];
         let mut command = Command::new(&self.executable);
         command.arg("--json").args(args).envs(VARIABLES.into_iter().zip(values));
         command

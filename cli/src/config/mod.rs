@@ -1,18 +1,25 @@
 //! `muster.toml`: one file for every role.
 
+mod api;
+pub(crate) mod edit;
 mod flags;
+mod location;
 pub(crate) mod secrets;
 mod source;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use muster_api::TenantConfig;
-use muster_shared::Secret;
+use anyhow::{Error, Result};
+use muster_api::{OperatorConfig, TenantConfig};
+use muster_shared::KeyRing;
 use serde::Deserialize;
 
-pub(crate) use self::flags::{ApiFlags, MediatorFlags, usual_observers};
-use self::source::Source;
+pub(crate) use self::{
+    flags::{ApiFlags, MediatorFlags, usual_observers},
+    location::{DEFAULT_DIR, FILE_NAME, Location},
+};
+use self::{secrets::Provider, source::Source};
+use crate::log;
 
 /// The only layout of the file so far.
 const VERSION: i64 = 1;
@@ -24,6 +31,10 @@ pub(crate) struct Config {
     _version: i64,
     #[serde(default = "default_control_socket")]
     control_socket: PathBuf,
+    #[serde(default = "default_state_dir")]
+    state_dir: PathBuf,
+    #[serde(default)]
+    pub(crate) log: log::Table,
     #[serde(default)]
     secrets: secrets::Table,
     #[serde(default)]
@@ -32,6 +43,8 @@ pub(crate) struct Config {
     pub(crate) mediator: muster_mediator::Config,
     #[serde(default, rename = "tenant")]
     pub(crate) tenants: Vec<TenantConfig>,
+    #[serde(default, rename = "operator")]
+    pub(crate) operators: Vec<OperatorConfig>,
     #[serde(skip)]
     source: Source,
 }
@@ -40,62 +53,70 @@ fn default_control_socket() -> PathBuf {
     "control.sock".into()
 }
 
+fn default_state_dir() -> PathBuf {
+    "state".into()
+}
+
 /// Read alone and first, so that a newer file is called newer rather than misspelt.
 #[derive(Deserialize)]
 struct Header {
     version: Option<i64>,
+    #[serde(default = "default_control_socket")]
+    control_socket: PathBuf,
+}
+
+/// The control socket of a file that may be wrong in other ways.
+pub(crate) fn control_socket_of(path: &Path) -> Result<PathBuf> {
+    let source = Source::read(path)?;
+    Ok(source.resolve(&source.parse::<Header>()?.control_socket))
 }
 
 impl Config {
     /// Reads the file. Values are validated later, once flags have had their say.
     pub(crate) fn load(path: &Path) -> Result<Self> {
-        let source = Source::read(path)?;
-        match source.parse::<Header>()?.version {
-            Some(VERSION) => Ok(Self { source: source.clone(), ..source.parse()? }),
+        Self::of(&Source::read(path)?)
+    }
+
+    fn of(source: &Source) -> Result<Self> {
+        let problem = match source.parse::<Header>()?.version {
+            Some(VERSION) => return Ok(Self { source: source.clone(), ..source.parse()? }),
             Some(other) => {
-                let problem =
-                    format!("this release reads version {VERSION}, not {other}; correct it, or upgrade");
-                Err(source.blame("version", problem))
+                format!("this release reads version {VERSION}, not {other}; correct it, or upgrade")
             }
-            None => {
-                Err(source.blame("version", format!("missing; begin the file with `version = {VERSION}`")))
-            }
-        }
+            None => format!("missing; begin the file with `version = {VERSION}`"),
+        };
+        Err(source.blame("version", problem))
     }
 
-    pub(crate) fn validate_api(&self) -> Result<()> {
-        self.api.validate().map_err(|error| self.source.blame(error.key, error.problem))?;
-        if self.tenants.is_empty() {
-            return Err(self.source.blame("tenant", "there is none; add a [[tenant]] table with a name"));
-        }
-        let Err(error) = TenantConfig::validate_all(&self.tenants) else { return Ok(()) };
-        let first_bad = |&index: &usize| TenantConfig::validate_all(&self.tenants[..=index]).is_err();
-        let index = (0..self.tenants.len()).find(first_bad).unwrap_or_default();
-        Err(self.source.blame(&error.key.replacen('.', &format!("[{index}]."), 1), error.problem))
+    pub(crate) fn control_socket(&self) -> PathBuf {
+        self.source.resolve(&self.control_socket)
     }
 
-    pub(crate) fn validate_mediator(&self) -> Result<()> {
-        self.mediator
-            .validate()
-            .map_err(|error| self.source.blame(&format!("mediator.{}", error.key), error.problem))
+    pub(crate) fn state_dir(&self) -> PathBuf {
+        self.source.resolve(&self.state_dir)
     }
 
-    pub(crate) fn control_socket(&self) -> Result<PathBuf> {
-        std::path::absolute(self.source.resolve(&self.control_socket))
-            .context("cannot find the current folder")
+    pub(crate) fn secrets(&self) -> Provider {
+        self.secrets.provider(&self.source)
     }
 
-    pub(crate) fn secrets_dir(&self) -> PathBuf {
-        self.source.resolve(&self.secrets.dir)
+    /// An error about `key`, with the file and the line.
+    pub(crate) fn blame(&self, key: &str, problem: impl std::fmt::Display) -> Error {
+        self.source.blame(key, problem)
     }
 
-    /// Reads the mediator's one secret.
-    pub(crate) fn grant_key(&self) -> Result<Secret> {
-        secrets::grant_key(&self.secrets_dir()).map_err(|error| self.source.blame("secrets.dir", error))
+    /// An error about one of the secrets that every service has.
+    pub(crate) fn blame_secrets(&self, error: Error) -> Error {
+        self.blame(self.secrets().key(), error)
     }
 
-    /// Reads the API's secrets.
-    pub(crate) fn api_secrets(&self) -> Result<muster_api::Secrets> {
-        secrets::of_api(&self.secrets_dir()).map_err(|error| self.source.blame("secrets.dir", error))
+    pub(crate) fn blame_mediator(&self, error: muster_mediator::ConfigError) -> Error {
+        self.blame(&format!("mediator.{}", error.key), error.problem)
+    }
+
+    /// Validates the mediator's settings, and reads its one secret.
+    pub(crate) fn mediator_setup(&self) -> Result<KeyRing> {
+        self.mediator.validate().map_err(|error| self.blame_mediator(error))?;
+        self.secrets().ring(secrets::GRANT_KEY).map_err(|error| self.blame_secrets(error))
     }
 }

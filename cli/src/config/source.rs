@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Context, Error, Result, anyhow};
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
@@ -14,6 +14,8 @@ use toml::de::{DeTable, DeValue, Deserializer};
 #[derive(Clone, Default)]
 pub(super) struct Source {
     path: PathBuf,
+    /// Absolute, since a role may change its working folder.
+    folder: PathBuf,
     text: String,
 }
 
@@ -22,16 +24,30 @@ impl Source {
         let name = path.display();
         let bytes = fs::read(path).map_err(|error| {
             anyhow!(
-                "cannot read {name}: {error}; give the path of a muster.toml, which `muster up` can write"
+                "cannot read {name}: {error}; give the path of a muster.toml, which `muster init` can write"
             )
         })?;
         let text = decode(bytes).ok_or_else(|| anyhow!("{name} is not UTF-8 text; save it as UTF-8"))?;
-        Ok(Self { path: path.to_owned(), text })
+        let mut folder = std::path::absolute(path).context("cannot find the current folder")?;
+        folder.pop();
+        Ok(Self { path: path.to_owned(), folder, text })
+    }
+
+    pub(super) fn with_text(&self, text: String) -> Self {
+        Self { text, ..self.clone() }
+    }
+
+    pub(super) fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// A relative path starts at the file's folder.
     pub(super) fn resolve(&self, path: &Path) -> PathBuf {
-        self.path.parent().unwrap_or(&self.path).join(path)
+        self.folder.join(path)
     }
 
     pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T> {
@@ -55,6 +71,17 @@ impl Source {
         anyhow!("{}: {key}: {problem}", self.place(self.offset_of(key)))
     }
 
+    /// The key below `table` that names the secret `name`.
+    pub(super) fn secret_key(&self, table: &str, name: &str) -> String {
+        let mut found = Vec::new();
+        if let Ok(root) = DeTable::parse(&self.text) {
+            keys_holding(name, &DeValue::Table(root.into_inner()), "", &mut found);
+        }
+        found.retain(|key| key.starts_with(table));
+        // Another setting may happen to have the same value.
+        found.into_iter().min_by_key(|key| !key.contains("secret")).unwrap_or_else(|| table.to_owned())
+    }
+
     /// Names what a word processor or a web page put in the line, which is hard to see.
     fn syntax_remedy(&self, offset: Option<usize>) -> String {
         let line = offset.and_then(|offset| self.text.lines().nth(self.line_of(offset) - 1));
@@ -72,11 +99,13 @@ impl Source {
         1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
     }
 
+    /// Where the key is set, or else where its table begins.
     fn offset_of(&self, key: &str) -> Option<usize> {
         let root = DeValue::Table(DeTable::parse(&self.text).ok()?.into_inner());
         let (mut value, mut offset) = (&root, None);
         for part in key.split(['.', '[', ']']).filter(|part| !part.is_empty()) {
-            let inner = part.parse::<usize>().map_or_else(|_| value.get(part), |index| value.get(index))?;
+            let inner = part.parse::<usize>().map_or_else(|_| value.get(part), |index| value.get(index));
+            let Some(inner) = inner else { break };
             (value, offset) = (inner.get_ref(), Some(inner.span().start));
         }
         offset
@@ -88,6 +117,21 @@ impl Source {
     }
 }
 
+fn keys_holding(text: &str, value: &DeValue, key: &str, found: &mut Vec<String>) {
+    match value {
+        DeValue::String(string) if string.trim() == text.trim() => {
+            found.push(key.trim_start_matches('.').into())
+        }
+        DeValue::Table(table) => table.iter().for_each(|(name, inner)| {
+            keys_holding(text, inner.get_ref(), &format!("{key}.{}", name.get_ref()), found);
+        }),
+        DeValue::Array(array) => array.iter().enumerate().for_each(|(index, inner)| {
+            keys_holding(text, inner.get_ref(), &format!("{key}[{index}]"), found);
+        }),
+        _ => {}
+    }
+}
+
 /// UTF-8 without its byte-order mark. UTF-16 with no mark is valid UTF-8, but full of zero bytes.
 pub(super) fn decode(bytes: Vec<u8>) -> Option<String> {
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))?;
@@ -96,18 +140,26 @@ pub(super) fn decode(bytes: Vec<u8>) -> Option<String> {
 
 /// Adds a remedy to serde's account of a value, unless it has one after a semicolon.
 fn explain(key: &str, message: &str) -> String {
-    if key.contains("publisher_keys") {
-        "expected a list of SHA-256 hashes; write publisher_keys = [\"HASH\"], never the key itself".into()
+    let last = key.rsplit('.').next().unwrap_or(key);
+    let is_list = |name: &str| last.split('[').next() == Some(name);
+    // Serde would repeat the value, which may be the key itself.
+    if (is_list("publisher_keys") || is_list("operator")) && message.starts_with("invalid type: string") {
+        "expected tables with a name and a sha256, never the key itself; `muster keys add` writes one".into()
     } else if message.starts_with("unknown field") {
         format!("{}; correct its spelling or its table, or remove it", message.replacen("field", "key", 1))
-    } else if key == "tenant" && message.ends_with("expected a sequence") {
-        "a file may have several tenants; write [[tenant]], with double brackets".into()
+    } else if message.starts_with("missing field") {
+        format!("{}; add it to this table", message.replacen("field", "key", 1))
+    } else if message == "invalid type: map, expected a sequence" {
+        let header: Vec<_> = key.split('.').filter_map(|part| part.split('[').next()).collect();
+        format!("there may be several of these; write [[{}]], with double brackets", header.join("."))
     } else if message.ends_with("expected a sequence") {
         format!("{message}; put the value in square brackets")
     } else if message.contains("; ") {
         message.into()
-    } else if message.starts_with("invalid type: string") {
+    } else if message.starts_with("invalid type: string") && !message.contains("expected struct") {
         format!("{message}; write numbers, true and false without quotes")
+    } else if message.ends_with("expected a string") {
+        format!("{message}; put the value in quotes")
     } else if message.contains("socket address") {
         format!("{message}; write \"IP:PORT\", such as \"127.0.0.1:7350\" or \"[::1]:7350\"")
     } else {

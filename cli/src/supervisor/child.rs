@@ -34,6 +34,9 @@ pub(super) struct Ready {
     /// The mediator's observers as bound.
     #[serde(default)]
     pub(super) observe: Vec<SocketAddr>,
+    /// The API's URLs.
+    pub(super) api: Option<String>,
+    pub(super) operator: Option<String>,
     pub(super) udp: Option<SocketAddr>,
     pub(super) backend: Option<String>,
 }

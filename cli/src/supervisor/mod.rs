@@ -5,29 +5,25 @@ mod role;
 
 use std::{net::SocketAddr, path::Path, time::Duration};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use muster_shared::http::Readiness;
 use serde::Serialize;
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpStream,
-    time::{sleep, timeout},
-};
-use tracing::level_filters::LevelFilter;
+use tokio::time::{sleep, timeout};
 
-use self::role::{Launch, Role};
+use self::role::{Kept, Launch};
 use crate::{
-    address,
     config::{ApiFlags, MediatorFlags},
+    http,
     output::Output,
+    role::Role,
 };
 
 /// How long the API may take to reach a mediator that is already running.
 const LINK: Duration = Duration::from_secs(15);
 
 pub(crate) struct Supervisor {
-    api: Role,
-    mediator: Role,
+    api: Kept,
+    mediator: Kept,
 }
 
 /// A service that can take joins.
@@ -49,14 +45,15 @@ pub(crate) struct Pids {
 }
 
 impl Supervisor {
-    pub(crate) fn new(config: &Path) -> Result<Self> {
+    /// The roles get `environment` on top of this process's own.
+    pub(crate) fn new(config: &Path, environment: Vec<(&'static str, String)>) -> Result<Self> {
         let launch = Launch {
             // Asked once: after an upgrade has replaced the file, the kernel names the deleted one.
             executable: std::env::current_exe().context("cannot find this executable; mount /proc")?,
             config: std::path::absolute(config).context("cannot find the current folder")?,
-            log_level: LevelFilter::current().to_string(),
+            environment,
         };
-        Ok(Self { api: Role::new("api", launch.clone()), mediator: Role::new("mediator", launch) })
+        Ok(Self { api: Kept::new(Role::Api, launch.clone()), mediator: Kept::new(Role::Mediator, launch) })
     }
 
     /// Starts the roles, and pins their addresses so that a restarted one is found where it was.
@@ -70,6 +67,7 @@ impl Supervisor {
         self.api.flags = api.to_args();
         let (api_pid, ready) = self.api.start().await?;
         let [http, operator] = ready.listen[..] else { bail!("the api gave no addresses") };
+        let (api_url, operator_url) = ready.api.zip(ready.operator).context("the api gave no URLs")?;
         self.api.flags = ApiFlags { http: Some(http), operator: Some(operator), ..api }.to_args();
 
         if udp.ip().is_loopback() && !http.ip().is_loopback() {
@@ -77,18 +75,11 @@ impl Supervisor {
                 "other machines reach the API but not the mediator at {udp}; set --udp and --advertise"
             );
         }
-        let Readiness { observers, .. } = timeout(LINK, until_ready(address::reachable(http)))
+        let Readiness { observers, .. } = timeout(LINK, until_ready(&api_url))
             .await
-            .context("the api did not reach the mediator; see the log above, and check control_socket")?;
+            .context("the api did not reach the mediator; see the log above, and check control_socket")??;
         let pids = Pids { api: api_pid, mediator: mediator_pid };
-        Ok(Running {
-            api: address::url(http),
-            operator: address::url(operator),
-            udp,
-            observers,
-            backend,
-            pids,
-        })
+        Ok(Running { api: api_url, operator: operator_url, udp, observers, backend, pids })
     }
 
     /// Restarts each role that dies, for as long as this is polled.
@@ -103,21 +94,15 @@ impl Supervisor {
     }
 }
 
-async fn until_ready(api: SocketAddr) -> Readiness {
+async fn until_ready(api: &str) -> Result<Readiness> {
+    // The certificate names the public host. This is our own child on this machine, and gets no credential.
+    let client =
+        http::client().no_proxy().tls_certs_only([]).tls_danger_accept_invalid_certs(true).build()?;
+    let ask = async || client.get(format!("{api}/readyz")).send().await?.error_for_status()?.json().await;
     loop {
-        if let Ok(readiness) = readiness(api).await {
-            return readiness;
+        if let Ok(readiness) = ask().await {
+            return Ok(readiness);
         }
         sleep(Duration::from_millis(10)).await;
     }
-}
-
-async fn readiness(api: SocketAddr) -> Result<Readiness> {
-    let mut stream = TcpStream::connect(api).await?;
-    stream.write_all(format!("GET /readyz HTTP/1.0\r\nHost: {api}\r\n\r\n").as_bytes()).await?;
-    let mut response = String::new();
-    stream.read_to_string(&mut response).await?;
-    let (head, body) = response.split_once("\r\n\r\n").context("no HTTP response")?;
-    ensure!(head.split(' ').nth(1) == Some("200"), "not ready");
-    Ok(serde_json::from_str(body)?)
 }

@@ -1,6 +1,7 @@
 //! A role that is started again whenever it dies.
 
 use std::{
+    ffi::OsString,
     path::PathBuf,
     time::{Duration, Instant},
 };
@@ -10,7 +11,15 @@ use serde_json::json;
 use tokio::{process::Command, time::sleep};
 
 use super::child::{Child, Ready};
-use crate::output::Output;
+use crate::{
+    config::{
+        Config,
+        secrets::{self, Provider},
+    },
+    notify,
+    output::Output,
+    role::Role,
+};
 
 /// A killed process's ring holds its UDP port for up to 50 ms more.
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
@@ -23,31 +32,47 @@ const STABLE: Duration = Duration::from_secs(10);
 pub(super) struct Launch {
     pub(super) executable: PathBuf,
     pub(super) config: PathBuf,
-    pub(super) log_level: String,
+    pub(super) environment: Vec<(&'static str, String)>,
 }
 
-pub(super) struct Role {
-    name: &'static str,
+pub(super) struct Kept {
+    role: Role,
     launch: Launch,
     pub(super) flags: Vec<String>,
     child: Option<Child>,
 }
 
-impl Role {
-    pub(super) fn new(name: &'static str, launch: Launch) -> Self {
-        Self { name, launch, flags: Vec::new(), child: None }
+impl Kept {
+    pub(super) fn new(role: Role, launch: Launch) -> Self {
+        Self { role, launch, flags: Vec::new(), child: None }
     }
 
     /// Returns the process id. If this is cancelled, [`Self::stop`] still ends the process.
     pub(super) async fn start(&mut self) -> Result<(u32, Ready)> {
         self.stop().await;
         let mut command = Command::new(&self.launch.executable);
-        command.args([self.name, "--json", "--supervised", "--config"]).arg(&self.launch.config);
-        command.args(&self.flags).env("MUSTER_LOG", &self.launch.log_level);
-        command.env_remove("MUSTER_KEY").env_remove("MUSTER_OPERATOR_KEY");
-        let failed = || format!("the {} did not start", self.name);
+        command.args([self.role.name(), "--json", "--supervised", "--config"]).arg(&self.launch.config);
+        command.args(&self.flags).envs(self.launch.environment.clone());
+        for name in self.withheld() {
+            command.env_remove(name);
+        }
+        let failed = || format!("the {} did not start", self.role);
         let child = self.child.insert(Child::spawn(command).with_context(failed)?);
         Ok((child.pid(), child.ready().await.with_context(failed)?))
+    }
+
+    /// The variables that are not this role's to see.
+    fn withheld(&self) -> Vec<OsString> {
+        // A file that cannot be read gives the role no secret, and the role then says what is wrong with it.
+        let config = Config::load(&self.launch.config).ok();
+        let config = config.filter(|config| matches!(config.secrets(), Provider::Env));
+        let names = config.iter().flat_map(|config| self.role.secret_names(config));
+        let own: Vec<OsString> = names.map(|name| secrets::variable(name).into()).collect();
+        let is_secret =
+            |name: &OsString| name.as_encoded_bytes().starts_with(secrets::VARIABLE_PREFIX.as_bytes());
+        let others =
+            std::env::vars_os().map(|(name, _)| name).filter(|name| is_secret(name) && !own.contains(name));
+        others.chain(["MUSTER_KEY", "MUSTER_OPERATOR_KEY", notify::SOCKET_VARIABLE].map(Into::into)).collect()
     }
 
     /// Returns only if the process cannot be watched.
@@ -56,14 +81,14 @@ impl Role {
         while let Some(child) = &mut self.child {
             let since = Instant::now();
             let status = child.ended().await?;
-            tracing::warn!("the {} ended with {status}; restarting it", self.name);
+            tracing::warn!("the {} ended with {status}; restarting it", self.role);
             if since.elapsed() >= STABLE {
                 pause = FIRST_PAUSE;
             }
             let pid = self.restart(&mut pause).await;
             output.event(
-                json!({"event": "restarted", "role": self.name, "pid": pid}),
-                format!("Restarted the {} as process {pid}.", self.name),
+                json!({"event": "restarted", "role": self.role.name(), "pid": pid}),
+                format!("Restarted the {} as process {pid}.", self.role),
             );
         }
         Ok(())

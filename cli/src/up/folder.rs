@@ -1,26 +1,27 @@
 //! The folder that `up` keeps a service's files in.
 
 use std::{
-    fs::{DirBuilder, File, TryLockError},
-    io::{self, Write},
-    os::unix::fs::DirBuilderExt,
+    fs::{File, TryLockError},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, anyhow, bail};
 use muster_shared::{Secret, Token};
 use ring::digest::{SHA256, digest};
-use tempfile::NamedTempFile;
 
 use super::template;
-use crate::config::{ApiFlags, Config, MediatorFlags, secrets};
-
-/// The first tenant's key. Only `up` reads it, for credentials.env; the API knows its hash alone.
-const PUBLISHER_KEY: &str = "publisher-key";
+use crate::{
+    config::{
+        ApiFlags, Config, FILE_NAME, MediatorFlags,
+        secrets::{self, PUBLISHER_KEY, Provider},
+    },
+    files::{create_private, replace},
+};
 
 /// A folder that is set up, and that no other `up` can use meanwhile.
 pub(crate) struct Folder {
     path: PathBuf,
+    is_new: bool,
     _lock: File,
 }
 
@@ -37,16 +38,21 @@ impl Folder {
                 bail!("another `muster up` is running in {}; stop it, or give another --dir", path.display())
             }
         }
-        let folder = Self { path: std::path::absolute(path).map_err(unusable)?, _lock: lock };
-        if folder.config_file().symlink_metadata().is_err() {
+        let is_new = path.join(FILE_NAME).symlink_metadata().is_err();
+        let folder = Self { path: std::path::absolute(path).map_err(unusable)?, is_new, _lock: lock };
+        if is_new {
             folder.set_up(api, mediator)?;
         }
         folder.ensure_grant_key()?;
         Ok(folder)
     }
 
+    pub(super) fn is_new(&self) -> bool {
+        self.is_new
+    }
+
     pub(crate) fn config_file(&self) -> PathBuf {
-        self.path.join("muster.toml")
+        self.path.join(FILE_NAME)
     }
 
     pub(crate) fn credentials_file(&self) -> PathBuf {
@@ -62,21 +68,23 @@ impl Folder {
             write_once(&dir.join(name), &new_secret())?;
         }
         write_once(&dir.join(PUBLISHER_KEY), muster_api::new_publisher_key().0.expose())?;
-        let key = secrets::read(&dir.join(PUBLISHER_KEY))?;
+        let key = Provider::File(dir).publisher_key()?;
         replace(&self.config_file(), &settings.render(&hash(&key)))
     }
 
     /// Unlike the other keys this one may be made at any start: no grant outlives a stopped service for long.
     fn ensure_grant_key(&self) -> Result<()> {
-        let dir = Config::load(&self.config_file())?.secrets_dir();
         // A missing folder is a mistake in the file, which the roles name.
-        if dir.is_dir() { write_once(&dir.join(secrets::GRANT_KEY), &new_secret()) } else { Ok(()) }
+        match Config::load(&self.config_file())?.secrets().folder().filter(|dir| dir.is_dir()) {
+            Some(dir) => write_once(&dir.join(secrets::GRANT_KEY), &new_secret()),
+            None => Ok(()),
+        }
     }
 
     /// The tenant that the stored publisher key belongs to, with that key; or else the first tenant.
     pub(crate) fn tenant(&self) -> Result<(String, Option<Token>)> {
         let config = Config::load(&self.config_file())?;
-        let key = secrets::read(&config.secrets_dir().join(PUBLISHER_KEY)).ok();
+        let key = config.secrets().publisher_key().ok();
         let hash = key.as_ref().map(hash).unwrap_or_default();
         let lists_key = |keys: &[muster_api::PublisherKey]| {
             keys.iter().any(|listed| listed.sha256.trim().eq_ignore_ascii_case(&hash))
@@ -86,18 +94,24 @@ impl Folder {
         Ok((tenant.name.trim().to_owned(), owner.and(key)))
     }
 
-    pub(crate) fn write_credentials(&self, api_url: &str) -> Result<()> {
+    pub(crate) fn write_credentials(&self, api_url: &str, operator_url: &str) -> Result<()> {
         let (tenant, key) = self.tenant()?;
-        let dir = Config::load(&self.config_file())?.secrets_dir();
-        let mut text = format!("MUSTER_API={api_url}\nMUSTER_TENANT={tenant}\n");
-        match key {
-            Some(key) => text += &format!("MUSTER_KEY={}\n", key.expose()),
-            None => tracing::warn!(
-                "credentials.env has no MUSTER_KEY; to get one, put a tenant's publisher key in {:?}",
-                dir.join(PUBLISHER_KEY)
-            ),
+        let provider = Config::load(&self.config_file())?.secrets();
+        let mut text =
+            format!("MUSTER_API={api_url}\nMUSTER_TENANT={tenant}\nMUSTER_OPERATOR={operator_url}\n");
+        // Secrets that are kept off the disk stay off it.
+        if let Some(dir) = provider.folder() {
+            match key {
+                Some(key) => text += &format!("MUSTER_KEY={}\n", key.expose()),
+                None => tracing::warn!(
+                    "credentials.env has no MUSTER_KEY; to get one, put a tenant's publisher key in {:?}",
+                    dir.join(PUBLISHER_KEY)
+                ),
+            }
+            text += &format!("MUSTER_OPERATOR_KEY={}\n", provider.operator_key()?.expose());
         }
-        text += &format!("MUSTER_OPERATOR_KEY={}\n", secrets::operator_key(&dir)?.expose());
+        // An old file goes first, so that the new one is private whatever that had become.
+        let _ = std::fs::remove_file(self.credentials_file());
         replace(&self.credentials_file(), &text)
     }
 }
@@ -110,25 +124,6 @@ fn hash(key: &Token) -> String {
     hex::encode(digest(&SHA256, key.expose().as_bytes()))
 }
 
-fn create_private(dir: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(dir)
-}
-
 fn write_once(path: &Path, secret: &str) -> Result<()> {
     if path.symlink_metadata().is_ok() { Ok(()) } else { replace(path, &format!("{secret}\n")) }
-}
-
-/// Writes a file of mode 0600 that is whole or absent, even after a power cut.
-fn replace(path: &Path, text: &str) -> Result<()> {
-    let dir = path.parent().unwrap_or(path);
-    let write = || -> io::Result<()> {
-        let mut file = NamedTempFile::new_in(dir)?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        File::open(dir)?.sync_all()
-    };
-    write().map_err(|error| {
-        anyhow!("cannot write {}: {error}; check the folder's owner and free space", path.display())
-    })
 }

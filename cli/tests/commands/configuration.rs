@@ -127,3 +127,54 @@ fn paths_are_relative_to_the_file() {
     assert!(check(&dir, FILE).is_err());
     assert!(check(&dir, format!("{FILE}[secrets]\ndir = \"vault\"\n")).is_ok());
 }
+
+const NESTED: &str = r#"[tenant.jwt]
+issuer = "https://id.example"
+audience = "chess"
+algorithms = ["HS256"]
+secret = "jwt-key"
+
+[api.rates]
+joins_per_minute = 5
+
+[log]
+level = "warn"
+
+[[operator]]
+name = "ann"
+sha256 = "1111111111111111111111111111111111111111111111111111111111111111"
+"#;
+
+#[test]
+fn nested_tables_get_the_same_care() {
+    let (dir, file) = (folder(), format!("{FILE}{NESTED}"));
+    fs::write(dir.path().join("secrets/jwt-key"), "7c".repeat(32)).unwrap();
+    let plain = check(&dir, &file).unwrap();
+    assert_eq!(plain["api"]["rates"]["joins_per_minute"], 5);
+    assert_eq!(check(&dir, format!("\u{feff}{}", file.replace('\n', "\r\n"))).unwrap(), plain);
+
+    let secret = "muster.toml:19: tenant[1].jwt.secret";
+    let cases: [(&str, &str, &[&str]); 12] = [
+        ("issuer", "isuer", &["muster.toml:16: tenant[1].jwt.isuer", "`issuer`", "spelling"]),
+        ("audience = \"chess\"", "", &["muster.toml:15: tenant[1].jwt", "`audience`", "add it"]),
+        ("HS256", "none", &["muster.toml:18: tenant[1].jwt.algorithms", "; "]),
+        ("jwt-key", "absent", &[secret, "secrets/absent", "put the secret in that file"]),
+        ("jwt-key", "../muster.toml", &[secret, "no secret's name"]),
+        ("jwt-key", "Token_Key", &[secret, "service's own keys"]),
+        ("minute = 5", "minute = -5", &["muster.toml:22: api.rates.joins_per_minute", "docs/"]),
+        ("joins_per_minute", "join_per_minute", &["muster.toml:22: api.rates.join_per_minute", "spelling"]),
+        ("\"warn\"", "\"loud\"", &["muster.toml:25: log.level", "use off, error"]),
+        (
+            "[log]\nlevel",
+            "[secrets]\nprovider",
+            &["muster.toml:25: secrets.provider", "file, env or systemd"],
+        ),
+        ("[[operator]]", "[operator]", &["muster.toml:27: operator", "write [[operator]]"]),
+        ("\"1111", "\"", &["muster.toml:29: operator[0].sha256", "64 hexadecimal"]),
+    ];
+    for (old, new, expected) in cases {
+        assert_says(&check(&dir, file.replace(old, new)).unwrap_err(), expected);
+    }
+    let pasted = "7c".repeat(32);
+    assert!(!check(&dir, file.replace("jwt-key", &pasted)).unwrap_err().contains(&pasted));
+}

@@ -5,6 +5,7 @@ mod directory;
 mod joins;
 mod lab;
 mod relay;
+mod rotation;
 mod targets;
 
 use std::{
