@@ -3,7 +3,7 @@
 use std::{
     fs::{self, DirBuilder, File, Metadata},
     io::{self, Write},
-    os::unix::fs::{DirBuilderExt, MetadataExt, fchown},
+    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown},
     path::Path,
 };
 
@@ -43,7 +43,7 @@ pub(crate) fn rewrite(path: &Path, text: &str) -> Result<()> {
 
 /// Opens a file to take a lock on, since a file that gets replaced cannot hold one.
 pub(crate) fn lock_file(path: &Path) -> Result<File> {
-    let open = || match File::create_new(path) {
+    let open = || match File::options().write(true).create_new(true).mode(0o600).open(path) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => File::open(path),
         // Root's file must not lock out the folder's owner.
         Ok(file) if geteuid().is_root() => {

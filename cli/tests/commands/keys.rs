@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, Permissions},
-    os::unix::fs::{PermissionsExt, symlink},
+    os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink},
     thread,
 };
 
@@ -43,13 +43,19 @@ fn an_operator_key_has_the_rights_that_it_was_given() {
 }
 
 #[test]
-fn an_edit_keeps_comments_line_ends_the_mode_and_a_link() {
+fn an_edit_keeps_comments_line_ends_the_mode_the_owner_and_a_link() {
     let dir = initialised();
     edit(dir.path(), "\" }]", "\" } # the backend's\n]");
     let (link, file) = (dir.path().join("muster.toml"), dir.path().join("real.toml"));
     let before = format!("\u{feff}{}", read(dir.path(), "muster.toml").replace('\n', "\r\n"));
     fs::write(&file, &before).unwrap();
     fs::set_permissions(&file, Permissions::from_mode(0o640)).unwrap();
+    // Only root can edit another user's file.
+    if nix::unistd::geteuid().is_root() {
+        chown(&file, Some(4242), Some(4243)).unwrap();
+    }
+    let owner = || fs::metadata(&file).map(|file| (file.uid(), file.gid())).unwrap();
+    let first_owner = owner();
     fs::remove_file(&link).unwrap();
     symlink(&file, &link).unwrap();
 
@@ -64,6 +70,7 @@ fn an_edit_keeps_comments_line_ends_the_mode_and_a_link() {
         &before.lines().filter_map(|line| Some(&line[line.find('#')?..])).collect::<Vec<_>>(),
     );
     assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o640);
+    assert_eq!(owner(), first_owner);
 }
 
 #[test]

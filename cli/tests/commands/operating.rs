@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::{
-    calls::{edit, initialised, outcome, read},
+    calls::{edit, initialised, manage, outcome, read},
     rig::{self, assert_says, eventually, muster, text},
 };
 
@@ -49,6 +49,7 @@ fn with_tls_up_gives_https_urls_that_work_once_the_certificate_is_trusted() {
     fs::write(dir.path().join("chain.pem"), made.cert.pem()).unwrap();
     fs::write(dir.path().join("key.pem"), made.signing_key.serialize_pem()).unwrap();
     edit(dir.path(), "\n[api]\n", "\n[api]\ntls = { certificate = \"chain.pem\", key = \"key.pem\" }\n");
+    manage(dir.path(), "keys add backend").unwrap();
     let mut up = rig::up(dir.path(), &[]);
     let ready = up.event("ready").unwrap();
     assert!(["api", "operator"].iter().all(|url| text(&ready[url]).starts_with("https://")), "{ready}");

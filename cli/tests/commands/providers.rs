@@ -1,6 +1,6 @@
 //! Where secrets come from, and who gets which.
 
-use std::fs;
+use std::{fs, net::TcpListener};
 
 use muster_load::service::Process;
 
@@ -9,7 +9,7 @@ use crate::{
     rig::{assert_says, muster},
 };
 
-const OF_API: [&str; 4] = ["OPERATOR_KEY", "SUBJECT_KEY", "TICKET_SEED", "TOKEN_KEY"];
+const OF_API: [&str; 5] = ["HOOK_KEY", "OPERATOR_KEY", "SUBJECT_KEY", "TICKET_SEED", "TOKEN_KEY"];
 
 fn secret_variables(pid: &serde_json::Value) -> Vec<String> {
     let all = fs::read_to_string(format!("/proc/{pid}/environ")).unwrap();
@@ -28,10 +28,15 @@ fn up_gives_each_role_only_its_own_variables() {
     assert_says(&manage(dir.path(), "check").unwrap_err(), &missing);
     assert_says(&manage(dir.path(), "keys rotate").unwrap_err(), &["secrets.provider", "only the file"]);
 
+    let receiver = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/", receiver.local_addr().unwrap());
+    let webhook = format!("[[tenant.webhook]]\nname = \"w\"\nurl = {url:?}\nsecret = \"hook-key\"\n");
+    fs::write(dir.path().join("muster.toml"), read(dir.path(), "muster.toml") + &webhook).unwrap();
     let (mut command, key) = (muster(&["up", "--json", "--dir=."]), "5a".repeat(32));
     for name in OF_API.into_iter().chain(["UNUSED"]) {
         command.env(format!("MUSTER_SECRET_{name}"), &key);
     }
+    command.env("MUSTER_SECRET_HOOK_KEY", format!("whsec_{key}"));
     command.env("MUSTER_SECRET_GRANT_KEY", format!("{key}, {}", "6b".repeat(32)));
     let mut up = Process::spawn(command.current_dir(&dir)).unwrap();
     let pids = &up.event("ready").unwrap()["pids"];

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::{joins, muster};
 
-const GRANTED: &str = "muster_joins_granted_total";
+const GRANTED: &str = "muster_api_joins_granted_total";
 
 /// Runs a command that manages the service, and counts the keys that it rotated.
 fn manage(service: &Service, args: &[&str]) -> usize {

@@ -4,6 +4,7 @@ pub(crate) mod ring;
 
 use std::{
     env, fs,
+    io::ErrorKind,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
@@ -153,7 +154,12 @@ impl Provider {
                 Path::new(&dir.context("CREDENTIALS_DIRECTORY is not set, as it is in a unit")?).join(name)
             }
         };
-        let bytes = fs::read(&path).map_err(|error| anyhow!("cannot read {place}: {error}"))?;
+        let bytes = fs::read(&path).map_err(|error| match error.kind() {
+            ErrorKind::PermissionDenied => {
+                anyhow!("this user may not read {place}: run as its owner, or chown it to the service's user")
+            }
+            _ => anyhow!("cannot read {place}: {error}"),
+        })?;
         if fs::metadata(&path).is_ok_and(|file| file.permissions().mode() & 0o004 != 0) {
             tracing::warn!("{path:?} is readable by every user; run chmod 600 on it");
         }
