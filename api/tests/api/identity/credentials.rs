@@ -47,7 +47,7 @@ async fn every_route_refuses_no_credential_the_wrong_kind_and_a_strangers() {
 async fn unknown_expired_forged_and_revoked_credentials_look_alike() {
     let mut s = Service::with(|config| config.token_seconds = 1).await;
     let (host, expired) = (s.register(json!({})).await, s.guest().await);
-    s.http.bare(&format!("DELETE /v1/sessions/{}", host.id), &s.key).await.expect(204);
+    s.http.bare(&format!("DELETE /v1/sessions/{}", host.id), &host.lease).await.expect(204);
     until(async || s.http.bare("GET /v1/sessions", &expired).await.status == 401).await;
     let unknown = s.http.bare("GET /v1/sessions", &Token::new("nobody")).await;
     assert_eq!(unknown.headers["www-authenticate"], "Bearer");
