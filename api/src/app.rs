@@ -32,10 +32,10 @@ impl App {
     pub(crate) fn new(setup: &Setup, running: watch::Receiver<()>) -> Result<Self, StartError> {
         Ok(Self {
             settings: ArcSwap::from_pointee(Settings::new(setup)?),
-            store: MemoryStore::new(&setup.config),
+            store: MemoryStore::default(),
             edge: Edge::new(),
             link: Link::default(),
-            directory: Directory::new(&setup.config),
+            directory: Directory::default(),
             identity: Identity::new(setup)?,
             operations: Operations::new(setup)?,
             running,

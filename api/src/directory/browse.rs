@@ -3,72 +3,74 @@
 use axum::http::{StatusCode, Uri};
 use muster_shared::{
     SessionId,
-    http::Listing,
-    limits::{LISTING_ATTRIBUTES, PAGE_LISTINGS},
+    http::{Listing, Page},
 };
 use serde::Serialize;
 
-use crate::app::State;
+use super::{cursor, query::Query, revision::tagged};
 use crate::{
     Scope,
-    app::now,
-    directory::cursor,
-    directory::filter::Condition,
-    http::{Id, Params, Refusal, Reply, json},
+    app::{State, now},
+    http::{Id, Reply, json},
     identity::Caller,
     store::{Browse, SessionKey, Store, StoreError},
 };
 
-const DEFAULT_LIMIT: usize = 50;
-
-/// [`muster_shared::http::Page`], without copying the listings.
+/// [`Page`], without copying the listings.
 #[derive(Serialize)]
-struct Page<'a> {
+struct SharedPage<'a> {
     sessions: Vec<&'a Listing>,
     next: Option<String>,
 }
 
+/// Browse the public matches
+///
+/// Further parameters test the attribute `NAME`: `attr.NAME=V` (equals), `ne.NAME=V` (is absent or differs;
+/// repeatable), `in.NAME=V` (equals any; repeatable), and `lt.NAME=N`, `lte.NAME=N`, `gt.NAME=N` and
+/// `gte.NAME=N` (is a number in that range). A listing must pass every filter.
+#[utoipa::path(
+    get, path = "/v1/sessions", operation_id = "browse_sessions", tag = "sessions",
+    params(
+        ("limit" = Option<u16>, Query, minimum = 1, maximum = 200, description = "The page's size; 50 if absent"),
+        ("cursor" = Option<String>, Query, description = "The `next` of the page before, with the same filters and `sort`"),
+        ("sort" = Option<String>, Query, pattern = r"^(-?(players|free|name|created|attr\..+))?$", description = "By id if absent; `-` reverses"),
+        ("version" = Option<String>, Query, description = "Only this version"),
+        ("region" = Option<Vec<String>>, Query, max_items = 16, description = "Only these regions"),
+        ("free" = Option<u16>, Query, maximum = 256, description = "At least this many free seats"),
+    ),
+    responses((status = 200, description = "One page", body = Page)),
+    security(("publisher_key" = []), ("player_token" = [])),
+)]
 pub(super) async fn page(app: State, caller: Caller, uri: Uri) -> Reply {
     let tenant = caller.visitor(Scope::Browse)?.id;
-    let params = Params::parse(&uri, &["limit", "cursor", "version", "attr.NAME"])?;
-    let limit =
-        params.number("limit", 1..=PAGE_LISTINGS as u64)?.map_or(DEFAULT_LIMIT, |limit| limit as usize);
-    let after = params.text("cursor").map(read_cursor).transpose()?;
+    let query = Query::parse(&uri)?;
+    let Query { filter, order, limit, cursor } = &query;
+    let after = cursor.as_deref().map(|text| cursor::decode(tenant, &query, text)).transpose()?;
     // One more than the page holds tells whether another page follows.
-    let query = Browse { tenant, filter: &read_filter(&params)?, after, limit: limit + 1 };
-    let found = app.store.browse(query, now()).await?;
-    let next = (found.len() > limit).then(|| cursor::encode(found[limit - 1].id));
-    Ok(json(StatusCode::OK, &Page { sessions: found.iter().take(limit).map(AsRef::as_ref).collect(), next }))
+    let found = app
+        .store
+        .browse(Browse { tenant, filter, order, after: after.as_ref(), limit: limit + 1 }, now())
+        .await?;
+    let next =
+        (found.len() > *limit).then(|| cursor::encode(tenant, &query, &order.position(&found[limit - 1])));
+    Ok(json(
+        StatusCode::OK,
+        &SharedPage { sessions: found.iter().take(*limit).map(AsRef::as_ref).collect(), next },
+    ))
 }
 
-fn read_filter(params: &Params) -> Result<Vec<Condition>, Refusal> {
-    let attributes = params.family("attr.");
-    if attributes.len() > LISTING_ATTRIBUTES {
-        let detail = format!("a listing has at most {LISTING_ATTRIBUTES} attributes; filter by no more");
-        return Err(Refusal::invalid(detail));
-    }
-    let mut filter = Vec::from_iter(params.text("version").map(Condition::version));
-    for (name, text) in attributes {
-        if name.is_empty() {
-            return Err(Refusal::invalid("`attr.` names no attribute; write `attr.NAME=VALUE`"));
-        }
-        let condition = Condition::attribute(name, text);
-        filter.extend(condition.map_err(|error| Refusal::invalid(format!("`attr.{name}` {error}")))?);
-    }
-    Ok(filter)
-}
-
-fn read_cursor(text: &str) -> Result<SessionId, Refusal> {
-    cursor::decode(text.trim())
-        .ok_or_else(|| Refusal::invalid("`cursor` must be the `next` of an earlier page, unchanged"))
-}
-
+/// Read one listing, whatever its visibility, while its host is present
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}", operation_id = "get_session", tag = "sessions",
+    params(("id" = SessionId, Path, description = "The session")),
+    responses((status = 200, description = "The listing", body = Listing, headers(("ETag" = String, description = "Its revision, in quotes")))),
+    security(("publisher_key" = []), ("player_token" = [])),
+)]
 pub(super) async fn one(app: State, caller: Caller, Id(id): Id<SessionId>) -> Reply {
-    let now = now();
-    let session =
-        app.store.session(SessionKey { tenant: caller.visitor(Scope::Browse)?.id, id }, now).await?;
+    let (key, now) = (SessionKey { tenant: caller.visitor(Scope::Browse)?.id, id }, now());
+    let session = app.store.session(key.into(), now).await?;
     if !session.is_visible(now) {
         return Err(StoreError::NoSession.into());
     }
-    Ok(json(StatusCode::OK, &*session.listing))
+    Ok(tagged(json(StatusCode::OK, &*session.listing), &session.listing))
 }

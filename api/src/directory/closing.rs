@@ -1,32 +1,93 @@
-//! Ending sessions for others than their hosts.
+//! Ending sessions.
 
-use muster_shared::control::Command;
-
-use crate::{
-    app::{App, now},
-    http::Refusal,
-    operations::{Ending, Happening, note},
-    store::{SessionKey, Store},
+use axum::{
+    http::{HeaderMap, StatusCode},
+    response::IntoResponse,
+};
+use muster_shared::{
+    Outcome, SessionId, Subject, TenantId,
+    control::{Command, Cutoff},
 };
 
+use super::{
+    leases::{audit_moderator, host_or_moderator},
+    outcomes::note_ended,
+    revision,
+};
+use crate::{
+    app::{App, State, now},
+    http::{Id, Refusal, Reply},
+    identity::Caller,
+    operations::{Ending, Happening, note},
+    store::{Access, Departure, Ended, SessionKey, Store, StoreError},
+};
+
+/// Remove a listing
+///
+/// The host's own removal lets its players play on. A moderator's ends the attempts and the relay routes.
+#[utoipa::path(
+    delete, path = "/v1/sessions/{id}", operation_id = "remove_session", tag = "sessions",
+    params(("id" = SessionId, Path, description = "The session"), ("If-Match" = Option<String>, Header, nullable = false, pattern = r#"^(\*|(W/)?"?[0-9]{1,19}"?)$"#, description = "Only at this ETag"),),
+    responses((status = 204, description = "Removed")),
+    security(("lease" = []), ("publisher_key" = [])),
+)]
+pub(super) async fn remove(app: State, caller: Caller, Id(id): Id<SessionId>, headers: HeaderMap) -> Reply {
+    let access = host_or_moderator(&caller, id)?;
+    let farewell = access.epoch.is_none().then_some(Outcome::Closed);
+    let departure = app.store.remove(access, revision::expected(&headers)?, farewell, now()).await?;
+    announce(&app, &departure, Ending::Removed, farewell);
+    audit_moderator(&app, &caller, "close_session", id);
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+/// Takes a session from its host, and ends its attempts and its routes.
 pub(crate) async fn close(app: &App, key: SessionKey, ending: Ending) -> Result<(), Refusal> {
-    let session = app.store.remove(key, now()).await?;
-    app.link.send(&Command::RevokePresence(session.host.presence.id));
-    note(app, Happening::SessionEnded(&session, ending));
-    Ok(())
+    Ok(take_away(app, key.into(), ending).await?)
 }
 
 /// Closes the sessions that a revoked player hosts, and returns how many there were.
-pub(crate) async fn close_hosted_by(
-    app: &App,
-    tenant: muster_shared::TenantId,
-    subject: muster_shared::Subject,
-) -> Result<usize, Refusal> {
+pub(crate) async fn close_hosted_by(app: &App, tenant: TenantId, subject: Subject) -> Result<usize, Refusal> {
     let mut closed = 0;
-    for session in app.store.sessions(now()).await? {
-        if session.host.session.tenant == tenant && session.host.subject == Some(subject) {
-            closed += usize::from(close(app, session.host.session, Ending::Revoked).await.is_ok());
+    for lease in app.store.hosted_by(tenant, subject, now()).await? {
+        match take_away(app, lease, Ending::Revoked).await {
+            Ok(()) => closed += 1,
+            // It has ended or moved to another host meanwhile.
+            Err(StoreError::NoLease | StoreError::Barred(_)) => {}
+            Err(error) => return Err(error.into()),
         }
     }
     Ok(closed)
+}
+
+async fn take_away(app: &App, access: Access, ending: Ending) -> Result<(), StoreError> {
+    let farewell = Some(if ending == Ending::Revoked { Outcome::Revoked } else { Outcome::Closed });
+    let departure = app.store.remove(access, None, farewell, now()).await?;
+    announce(app, &departure, ending, farewell);
+    Ok(())
+}
+
+fn announce(
+    app: &App,
+    Departure { session, attempts }: &Departure,
+    ending: Ending,
+    farewell: Option<Outcome>,
+) {
+    app.link.send(&Command::RevokePresence(session.host.presence.id));
+    if let Some(outcome) = farewell {
+        cut(app, session.host.session, None, outcome, attempts);
+    }
+    note(app, Happening::SessionEnded(session, ending));
+}
+
+/// Follows the store's step, so that each attempt is either opened before the time read here, and cut, or
+/// is offered after that step, and refused.
+pub(super) fn cut(
+    app: &App,
+    session: SessionKey,
+    subject: Option<Subject>,
+    outcome: Outcome,
+    ended: &[Ended],
+) {
+    app.link.cut(Cutoff { tenant: session.tenant, session: Some(session.id), subject, at: now(), outcome });
+    ended.iter().for_each(|ended| note_ended(app, ended));
 }

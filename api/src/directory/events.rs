@@ -15,12 +15,12 @@ use muster_shared::{
     http::{HostEvent, HostEvents},
 };
 
-use crate::app::State;
 use crate::{
-    app::{App, now},
+    app::{App, State, now},
     http::{Id, Params, Refusal, Reply, json},
     identity::Caller,
-    store::{SessionKey, Store, StoreError},
+    operations::{Happening, note},
+    store::{Access, Store, StoreError},
 };
 
 /// Well inside the 60 s after which proxies commonly cut a silent response, as is the longest wait.
@@ -30,6 +30,18 @@ const DEFAULT_WAIT_SECONDS: u64 = 25;
 
 type Batch = Vec<(u64, HostEvent)>;
 
+/// Receive a host's events, as server-sent events or by long poll
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/events", operation_id = "session_events", tag = "sessions",
+    params(
+        ("id" = SessionId, Path, description = "The session"),
+        ("after" = Option<u64>, Query, description = "The number of the last event seen; 0 if absent"),
+        ("wait" = Option<u64>, Query, maximum = 55, description = "How many seconds a poll waits; 25 if absent"),
+        ("Last-Event-ID" = Option<u64>, Header, nullable = false, description = "Overrides `after`"),
+    ),
+    responses((status = 200, description = "The events", content((HostEvents = "application/json"), (String = "text/event-stream")))),
+    security(("lease" = [])),
+)]
 pub(super) async fn deliver(
     app: State,
     caller: Caller,
@@ -37,13 +49,13 @@ pub(super) async fn deliver(
     uri: Uri,
     headers: HeaderMap,
 ) -> Reply {
-    let session = caller.host_of(id)?.session;
+    let lease = caller.host_of(id)?.into();
     let params = Params::parse(&uri, &["after", "wait"])?;
     let wait = params.number("wait", 0..=MAX_WAIT_SECONDS)?.unwrap_or(DEFAULT_WAIT_SECONDS);
     // A reconnecting client repeats its first URL, so the header is the newer of the two.
     let after = last_event_id(&headers)?.or(params.number("after", 0..=u64::MAX)?).unwrap_or(0);
-    let mut reader = Reader { app: app.0, session, after };
-    let queued = reader.read().await.map_err(Refusal::for_host)?;
+    let mut reader = Reader { app: app.0, lease, after };
+    let queued = reader.read().await?;
     if wants_stream(&headers) {
         Ok(event_stream(reader, queued))
     } else {
@@ -86,7 +98,7 @@ async fn long_poll(mut reader: Reader, mut batch: Batch, wait: Duration) -> Repl
     if batch.is_empty() && !wait.is_zero() {
         let stopping = reader.app.stopping();
         tokio::select! {
-            next = reader.next() => batch = next.map_err(Refusal::for_host)?,
+            next = reader.next() => batch = next?,
             () = tokio::time::sleep(wait) => {}
             () = stopping => {}
         }
@@ -98,21 +110,26 @@ async fn long_poll(mut reader: Reader, mut batch: Batch, wait: Duration) -> Repl
 /// A place in one session's events.
 struct Reader {
     app: Arc<App>,
-    session: SessionKey,
+    lease: Access,
     after: u64,
 }
 
 impl Reader {
     async fn read(&mut self) -> Result<Batch, StoreError> {
-        let batch = self.app.store.events(self.session, self.after, now()).await?;
+        let batch = self.app.store.events(self.lease, self.after, now()).await?;
         self.after = batch.last().map_or(self.after, |&(number, _)| number);
+        for (_, event) in &batch {
+            if let HostEvent::Attempt(offer) = event {
+                note(&self.app, Happening::OfferRead(offer.meeting.attempt));
+            }
+        }
         Ok(batch)
     }
 
     /// Waits for at least one event. Cancelling it loses none.
     async fn next(&mut self) -> Result<Batch, StoreError> {
         loop {
-            self.app.store.await_event(self.session, self.after, now()).await?;
+            self.app.store.await_event(self.lease, self.after, now()).await?;
             let batch = self.read().await?;
             if !batch.is_empty() {
                 return Ok(batch);

@@ -1,43 +1,26 @@
-//! Browse filters. A listing is known by its terms, and a filter names terms that it must have.
+//! Filters. A listing is known by its terms, and a filter names terms that it must and must not have.
 
-use muster_shared::http::Listing;
+use muster_shared::{
+    http::{Listing, Terms},
+    limits::{FILTER_CONDITIONS, FILTER_REGIONS, FILTER_VALUES},
+};
+use serde::Serialize;
 use serde_json::{Number, Value};
 
+use super::scalar::Scalar;
+use crate::http::Refusal;
+
 /// One fact about a listing.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub(crate) enum Term {
     Version(Box<str>),
+    Region(Box<str>),
     Attribute(Box<str>, Scalar),
 }
 
-/// An attribute's value. Equal numbers are equal here, however they were written.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Scalar {
-    Text(Box<str>),
-    Flag(bool),
-    /// A sign and a magnitude, to hold both `i64` and `u64`.
-    Whole(bool, u64),
-    /// The bits of any other number.
-    Real(u64),
-}
-
-impl Scalar {
-    fn of(value: &Value) -> Option<Self> {
-        match value {
-            Value::String(text) => Some(Self::Text(text.as_str().into())),
-            Value::Bool(flag) => Some(Self::Flag(*flag)),
-            Value::Number(number) => Self::of_number(number),
-            _ => None,
-        }
-    }
-
-    fn of_number(number: &Number) -> Option<Self> {
-        let real = number.as_f64()?;
-        let is_whole = real.fract() == 0.0 && real.abs() < u64::MAX as f64;
-        Some(match number.as_i128().or(is_whole.then_some(real as i128)) {
-            Some(whole) => Self::Whole(whole < 0, whole.unsigned_abs() as u64),
-            None => Self::Real(real.to_bits()),
-        })
+impl Term {
+    pub(super) fn region(name: &str) -> Self {
+        Self::Region(name.trim().to_ascii_lowercase().into())
     }
 }
 
@@ -45,91 +28,120 @@ impl Scalar {
 pub(crate) fn terms(listing: &Listing) -> impl Iterator<Item = Term> {
     let attribute =
         |(name, value): (&String, _)| Some(Term::Attribute(name.as_str().into(), Scalar::of(value)?));
-    let version = Term::Version(listing.version.as_str().into());
-    listing.attributes.iter().filter_map(attribute).chain([version])
+    let own = [Term::Version(listing.version.as_str().into()), Term::region(&listing.region)];
+    listing.attributes.iter().filter_map(attribute).chain(own)
 }
 
-/// Holds for a listing that has any of these terms.
-#[derive(Clone, Debug)]
-pub(crate) struct Condition(pub(crate) Vec<Term>);
-
-/// Why a parameter is no condition. The text follows the parameter's name.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum FilterError {
-    #[error("looks like a comparison; attributes are filtered by equality, as in `attr.mode=ctf`")]
-    Comparison,
-    #[error("has a value that begins with a quote but is no JSON string; close it, or escape the quote")]
-    Quoting,
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) enum Comparison {
+    Below,
+    AtMost,
+    Above,
+    AtLeast,
 }
 
-impl Condition {
-    pub(crate) fn version(version: &str) -> Self {
-        Self(vec![Term::Version(version.into())])
+/// Holds for an attribute that is a number, and compares so with the bound.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Range {
+    name: Box<str>,
+    comparison: Comparison,
+    bound: Scalar,
+}
+
+impl Range {
+    pub(super) fn new(name: &str, comparison: Comparison, bound: &Number) -> Self {
+        Self { name: name.into(), comparison, bound: Scalar::number(bound) }
     }
 
-    /// A query has no types, so bare `text` matches both that string and the number or boolean that it spells.
-    /// Empty text sets no condition.
-    pub(crate) fn attribute(name: &str, text: &str) -> Result<Option<Self>, FilterError> {
-        // `attr.level>=3` and `attr.level[gte]=3` would otherwise match nothing, in silence.
-        if name.contains(['<', '>', '!', '[']) {
-            return Err(FilterError::Comparison);
+    fn holds(&self, listing: &Listing) -> bool {
+        let Some(Value::Number(number)) = listing.attributes.get(&*self.name) else { return false };
+        let ordering = Scalar::number(number).cmp(&self.bound);
+        match self.comparison {
+            Comparison::Below => ordering.is_lt(),
+            Comparison::AtMost => ordering.is_le(),
+            Comparison::Above => ordering.is_gt(),
+            Comparison::AtLeast => ordering.is_ge(),
         }
-        if text.is_empty() {
-            return Ok(None);
-        }
-        let values = if text.starts_with('"') {
-            [Some(Scalar::Text(serde_json::from_str(text).map_err(|_| FilterError::Quoting)?)), None]
-        } else {
-            let spelt = serde_json::from_str(&text.to_ascii_lowercase()).ok();
-            let spelt = spelt.filter(|value: &Value| !value.is_string());
-            [Some(Scalar::Text(text.into())), spelt.as_ref().and_then(Scalar::of)]
-        };
-        let terms = values.into_iter().flatten().map(|value| Term::Attribute(name.into(), value));
-        Ok(Some(Self(terms.collect())))
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// All of it must hold.
+#[derive(Clone, Debug, Default, Serialize)]
+pub(crate) struct Filter {
+    /// The listing has a term of each of these.
+    pub(crate) any_of: Vec<Vec<Term>>,
+    pub(crate) none_of: Vec<Term>,
+    pub(crate) ranges: Vec<Range>,
+    /// At least this many seats are free.
+    pub(crate) free: u16,
+}
 
-    fn matches(text: &str, json: &str) -> bool {
-        let value = Scalar::of(&serde_json::from_str(json).unwrap()).unwrap();
-        Condition::attribute("a", text).unwrap().unwrap().0.contains(&Term::Attribute("a".into(), value))
+impl Filter {
+    pub(crate) fn has_ranges(&self) -> bool {
+        self.free > 0 || !self.ranges.is_empty()
     }
 
-    #[test]
-    fn bare_text_matches_the_string_and_what_it_spells() {
-        for (text, json) in [
-            ("ctf", r#""ctf""#),
-            ("3", r#""3""#),
-            ("3", "3.0"),
-            (" 3.0", "3"),
-            ("-0.0", "0"),
-            ("1E3", "1000"),
-            ("0.50", "0.5"),
-            ("True", "true"),
-            ("18446744073709551615", "18446744073709551615"),
-            (r#""3""#, r#""3""#),
-            (r#""""#, r#""""#),
+    /// Tests what no term can.
+    pub(crate) fn ranges_hold(&self, listing: &Listing) -> bool {
+        listing.free >= self.free && self.ranges.iter().all(|range| range.holds(listing))
+    }
+
+    /// A quick join's filters: one for each region, in the order of preference.
+    pub(crate) fn of_terms(terms: &Terms, version: &str) -> Result<Vec<Self>, Refusal> {
+        let Terms { attr, ne, one_of, lt, lte, gt, gte, regions, .. } = terms;
+        let singles = attr.len() + ne.len() + lt.len() + lte.len() + gt.len() + gte.len();
+        check_size(
+            singles + one_of.len(),
+            singles + one_of.values().map(Vec::len).sum::<usize>(),
+            regions.len(),
+        )?;
+        let mut filter = Self { any_of: vec![vec![Term::Version(version.into())]], ..Self::default() };
+        for (name, value) in attr {
+            filter.any_of.push(vec![typed("attr", name, value)?]);
+        }
+        for (name, values) in one_of {
+            if values.is_empty() {
+                return Err(Refusal::invalid(format!(
+                    "`match.in.{name}` is empty; give a value, or leave it out"
+                )));
+            }
+            filter
+                .any_of
+                .push(values.iter().map(|value| typed("in", name, value)).collect::<Result<_, _>>()?);
+        }
+        filter.none_of = ne.iter().map(|(name, value)| typed("ne", name, value)).collect::<Result<_, _>>()?;
+        for (bounds, comparison) in [
+            (lt, Comparison::Below),
+            (lte, Comparison::AtMost),
+            (gt, Comparison::Above),
+            (gte, Comparison::AtLeast),
         ] {
-            assert!(matches(text, json), "{text} misses {json}");
+            filter.ranges.extend(bounds.iter().map(|(name, bound)| Range::new(name, comparison, bound)));
         }
+        if regions.is_empty() {
+            return Ok(vec![filter]);
+        }
+        Ok(regions.iter().map(|region| filter.clone().within(region)).collect())
     }
 
-    #[test]
-    fn nothing_else_matches() {
-        for (text, json) in [
-            ("CTF", r#""ctf""#),
-            ("3.0", r#""3""#),
-            ("-3", "3"),
-            ("1", "true"),
-            ("1e300", "1e301"),
-            ("9007199254740993", "9007199254740992"),
-            (r#""3""#, "3"),
-            (r#""true""#, "true"),
-        ] {
-            assert!(!matches(text, json), "{text} matches {json}");
-        }
+    fn within(mut self, region: &str) -> Self {
+        self.any_of.push(vec![Term::region(region)]);
+        self
     }
+}
+
+fn typed(test: &str, name: &str, value: &Value) -> Result<Term, Refusal> {
+    let wrong = || Refusal::invalid(format!("`match.{test}.{name}` takes strings, numbers and booleans"));
+    Ok(Term::Attribute(name.into(), Scalar::of(value).ok_or_else(wrong)?))
+}
+
+pub(super) fn check_size(conditions: usize, values: usize, regions: usize) -> Result<(), Refusal> {
+    let sizes = [
+        (conditions, FILTER_CONDITIONS, "conditions on attributes"),
+        (values, FILTER_VALUES, "values"),
+        (regions, FILTER_REGIONS, "regions"),
+    ];
+    sizes.into_iter().find(|(size, most, _)| size > most).map_or(Ok(()), |(size, most, what)| {
+        Err(Refusal::invalid(format!("the filter has {size} {what}; give at most {most}")))
+    })
 }

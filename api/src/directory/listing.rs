@@ -1,9 +1,8 @@
 //! What a listing may hold.
 
 use muster_shared::{
-    SessionId,
-    http::{Listing, Register, Update},
-    limits::{LISTING_ATTRIBUTES, LISTING_BYTES, SESSION_PEERS},
+    http::{Listing, Update},
+    limits::{LISTING_ATTRIBUTES, LISTING_BYTES, SESSION_PEERS, SESSION_SUCCESSORS},
 };
 use serde_json::Value;
 
@@ -22,10 +21,15 @@ pub(crate) enum ListingError {
     AttributeType(String),
     #[error("`name`, `version` and `attributes` take {0} bytes as JSON; the limit is {LISTING_BYTES}")]
     TooLarge(usize),
+    #[error("`successors` has {0} entries; the limit is {SESSION_SUCCESSORS}")]
+    TooManySuccessors(usize),
 }
 
-pub(crate) fn new(id: SessionId, registration: &Register) -> Result<Listing, ListingError> {
-    checked(Listing::new(id, registration, "default", crate::app::now()))
+pub(super) fn check_successors(update: &Update) -> Result<(), ListingError> {
+    match update.successors.as_ref().map_or(0, Vec::len) {
+        ..=SESSION_SUCCESSORS => Ok(()),
+        count => Err(ListingError::TooManySuccessors(count)),
+    }
 }
 
 pub(crate) fn updated(current: &Listing, update: Update) -> Result<Listing, ListingError> {
@@ -34,10 +38,11 @@ pub(crate) fn updated(current: &Listing, update: Update) -> Result<Listing, List
     listing.capacity = update.capacity.unwrap_or(listing.capacity);
     listing.players = update.players.unwrap_or(listing.players);
     listing.attributes = update.attributes.unwrap_or(listing.attributes);
+    listing.visibility = update.visibility.unwrap_or(listing.visibility);
     checked(listing)
 }
 
-fn checked(listing: Listing) -> Result<Listing, ListingError> {
+pub(super) fn checked(listing: Listing) -> Result<Listing, ListingError> {
     let Listing { name, version, capacity, players, attributes, .. } = &listing;
     if name.trim().is_empty() {
         return Err(ListingError::BlankName);

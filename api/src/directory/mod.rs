@@ -1,5 +1,6 @@
 //! Listings, and joining them.
 
+mod bans;
 mod browse;
 mod census;
 mod closing;
@@ -8,44 +9,49 @@ mod cursor;
 mod events;
 pub(crate) mod filter;
 mod joins;
+mod leases;
 pub(crate) mod listing;
+mod meeting;
+mod migration;
+pub(crate) mod order;
 mod outcomes;
 mod probe_table;
 mod probes;
+pub(crate) mod query;
 mod refusals;
 mod regions;
+mod revision;
+pub(crate) mod scalar;
 mod sessions;
 mod upkeep;
 
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use axum::routing::{get, post};
 use muster_shared::Shard;
+use utoipa_axum::routes;
 
 use self::probe_table::Probes;
 pub(crate) use self::{
     census::{census, sessions_of},
     closing::{close, close_hosted_by},
+    leases::check_lease,
     public::*,
-    sessions::check_lease,
     upkeep::run,
 };
-use crate::{Config, app::Routes};
+use crate::app::Routes;
+pub(crate) use crate::store::Census;
 
 pub(crate) mod public {
     pub use super::regions::RegionConfig;
 }
 
+#[derive(Default)]
 pub(crate) struct Directory {
     probes: Probes,
     next_shard: AtomicU8,
 }
 
 impl Directory {
-    pub(crate) fn new(config: &Config) -> Self {
-        Self { probes: Probes::new(config), next_shard: AtomicU8::new(0) }
-    }
-
     /// Taking turns spreads even a few sessions evenly over the mediator's workers.
     fn next_shard(&self) -> Shard {
         Shard(self.next_shard.fetch_add(1, Ordering::Relaxed))
@@ -54,12 +60,16 @@ impl Directory {
 
 pub(crate) fn routes() -> Routes {
     Routes::new()
-        .route("/v1/sessions", post(sessions::register).get(browse::page))
-        .route("/v1/sessions/{id}", get(browse::one).patch(sessions::update).delete(sessions::remove))
-        .route("/v1/sessions/{id}/renew", post(sessions::renew))
-        .route("/v1/sessions/{id}/events", get(events::deliver))
-        .route("/v1/probes", post(probes::grant))
-        .route("/v1/joins", post(joins::request))
-        .route("/v1/joins/{id}", get(outcomes::status))
-        .route("/v1/joins/{id}/outcome", post(outcomes::report))
+        .routes(routes!(sessions::register, browse::page))
+        .routes(routes!(browse::one, sessions::update, closing::remove))
+        .routes(routes!(leases::renew))
+        .routes(routes!(events::deliver))
+        .routes(routes!(migration::take_over, migration::step_down))
+        .routes(routes!(bans::list))
+        .routes(routes!(bans::ban, bans::unban))
+        .routes(routes!(regions::list))
+        .routes(routes!(probes::grant))
+        .routes(routes!(joins::request))
+        .routes(routes!(outcomes::status))
+        .routes(routes!(outcomes::report))
 }

@@ -7,36 +7,59 @@ use muster_shared::{
     http::{JoinStatus, OutcomeReport},
 };
 
-use crate::app::State;
 use crate::{
-    app::{App, now},
+    Scope,
+    app::{App, State, now},
     http::{Id, Refusal, Reply, json, read_json},
     identity::Caller,
-    store::{Store, StoreError},
+    operations::{Happening, note},
+    store::{Ended, Party, Store, StoreError},
 };
 
+/// Read how an attempt stands
+#[utoipa::path(
+    get, path = "/v1/joins/{id}", operation_id = "get_join", tag = "joins",
+    params(("id" = AttemptId, Path, description = "The attempt")),
+    responses((status = 200, description = "Its status", body = JoinStatus)),
+    security(("report_token" = []), ("lease" = []), ("publisher_key" = [])),
+)]
 pub(super) async fn status(app: State, caller: Caller, Id(id): Id<AttemptId>) -> Reply {
-    Ok(json(StatusCode::OK, &own_attempt(&app, &caller, id).await?))
+    let asker = match &caller {
+        Caller::Publisher(key) => Party::Client(key.allow(Scope::Join)?.id),
+        Caller::Player(..) => return Err(Refusal::needs("the report token, the lease or a publisher key")),
+        peer => party(peer, id)?,
+    };
+    Ok(json(StatusCode::OK, &app.store.status(id, asker, now()).await?))
 }
 
-pub(super) async fn report(app: State, caller: Caller, Id(id): Id<AttemptId>, body: Body) -> Reply {
-    let role = match caller {
-        Caller::Host(_) => Role::Host,
-        Caller::Client(_) => Role::Client,
-        _ => return Err(Refusal::needs("the session's lease or the attempt's report token")),
-    };
-    own_attempt(&app, &caller, id).await?;
+/// Report how an attempt ended
+#[utoipa::path(
+    post, path = "/v1/joins/{id}/outcome", operation_id = "report_outcome", tag = "joins",
+    params(("id" = AttemptId, Path, description = "The attempt")),
+    request_body = OutcomeReport,
+    responses((status = 204, description = "The report is taken")),
+    security(("lease" = []), ("report_token" = [])),
+)]
+pub(super) async fn report(app: State, caller: Caller, Id(attempt): Id<AttemptId>, body: Body) -> Reply {
+    let reporter = party(&caller, attempt)?;
+    // Another's attempt does not exist, whatever the body.
+    app.store.status(attempt, reporter, now()).await?;
     let report: OutcomeReport = read_json(body).await?;
-    let outcome = known(report.outcome)?;
-    if let Some(settled) = app.store.report(id, role, report).await? {
-        if !settled.late {
-            app.operations.metrics.joins_ended.count(outcome);
-        }
-        if outcome != Outcome::Connected && (role == Role::Host || !settled.introduced) {
-            app.link.send(&Command::EndAttempt { attempt: id, outcome });
+    let (outcome, from) = (known(report.outcome)?, reporter.role());
+    let ended = app.store.report(attempt, reporter, report, now()).await?;
+    note(&app, Happening::Reported { attempt, from, report });
+    if let Some(ended) = ended {
+        note_ended(&app, &ended);
+        if outcome != Outcome::Connected && (from == Role::Host || !ended.introduced) {
+            app.link.send(&Command::EndAttempt { attempt, outcome });
         }
     }
     Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+pub(super) fn note_ended(app: &App, ended: &Ended) {
+    let Ended { attempt, session, subject, outcome, path, late, .. } = *ended;
+    note(app, Happening::JoinEnded { attempt, session, subject, outcome, path, late });
 }
 
 /// Any misspelt word reads as `unknown`, and a misspelt `connected` must not pass for a failure.
@@ -49,18 +72,11 @@ fn known(outcome: Outcome) -> Result<Outcome, Refusal> {
     Err(Refusal::invalid(format!("`outcome` must be one of {}", words.join(", "))))
 }
 
-/// An attempt that is not the caller's own does not exist for them.
-async fn own_attempt(app: &App, caller: &Caller, id: AttemptId) -> Result<JoinStatus, Refusal> {
-    let (tenant, session) = match caller {
-        Caller::Publisher(key) => (key.allow(crate::Scope::Join)?.id, None),
-        Caller::Host(lease) => (lease.session.tenant, Some(lease.session.id)),
-        Caller::Client(claims) if claims.attempt == id => (claims.tenant, None),
-        Caller::Client(_) => return Err(StoreError::NoAttempt.into()),
-        Caller::Player(..) => return Err(Refusal::needs("the report token, the lease or a publisher key")),
-    };
-    let status = app.store.status(tenant, id, now()).await?;
-    if session.is_some_and(|session| session != status.session) {
-        return Err(StoreError::NoAttempt.into());
+fn party(caller: &Caller, id: AttemptId) -> Result<Party, Refusal> {
+    match *caller {
+        Caller::Host(lease) => Ok(Party::Host(lease.into())),
+        Caller::Client(claims) if claims.attempt == id => Ok(Party::Client(claims.tenant)),
+        Caller::Client(_) => Err(StoreError::NoAttempt.into()),
+        _ => Err(Refusal::needs("the session's lease or the attempt's report token")),
     }
-    Ok(status)
 }

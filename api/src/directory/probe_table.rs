@@ -19,9 +19,8 @@ use crate::{
 /// Time to try each of the mediator's addresses patiently.
 const LIFE: Duration = Duration::from_secs(20);
 
+#[derive(Default)]
 pub(crate) struct Probes {
-    per_address: usize,
-    total: usize,
     live: Mutex<Live>,
 }
 
@@ -32,19 +31,20 @@ struct Live {
 }
 
 impl Probes {
-    pub(crate) fn new(config: &Config) -> Self {
-        Self { per_address: config.probes_per_address, total: config.max_probes, live: Mutex::default() }
-    }
-
     /// Counts a probe for `source`, and returns when it expires.
-    pub(crate) fn admit(&self, source: IpAddr, now: Timestamp) -> Result<Timestamp, StoreError> {
+    pub(crate) fn admit(
+        &self,
+        source: IpAddr,
+        config: &Config,
+        now: Timestamp,
+    ) -> Result<Timestamp, StoreError> {
         let (network, mut live) = (network(source), self.live.lock());
         live.expire(now);
-        if live.by_network.get(&network).is_some_and(|&held| held >= self.per_address) {
-            return Err(StoreError::Limited { setting: "probes_per_address", retry_after: LIFE });
+        if live.by_network.get(&network).is_some_and(|&held| held >= config.probes_per_address) {
+            return Err(StoreError::Limited { setting: "api.probes_per_address", retry_after: LIFE });
         }
-        if live.oldest_first.len() >= self.total {
-            return Err(StoreError::Full("max_probes"));
+        if live.oldest_first.len() >= config.max_probes {
+            return Err(StoreError::Full("api.max_probes"));
         }
         *live.by_network.entry(network).or_default() += 1;
         live.oldest_first.push_back((now + LIFE, network));
@@ -72,8 +72,9 @@ mod tests {
 
     #[test]
     fn an_ipv6_network_shares_one_count_and_expiry_frees_it() {
-        let probes = Probes::new(&Config { probes_per_address: 2, max_probes: 3, ..Config::default() });
-        let admits = |source: &str, ms| probes.admit(source.parse().unwrap(), Timestamp(ms)).is_ok();
+        let (probes, config) =
+            (Probes::default(), Config { probes_per_address: 2, max_probes: 3, ..Config::default() });
+        let admits = |source: &str, ms| probes.admit(source.parse().unwrap(), &config, Timestamp(ms)).is_ok();
         assert!(admits("2001:db8::1", 0) && admits("2001:db8::2", 1000));
         assert!(!admits("2001:db8::3", 19_999));
         assert!(admits("2001:db8::3", 20_000));

@@ -2,28 +2,37 @@
 
 use std::time::Duration;
 
-use axum::http::StatusCode;
+use axum::{body::Body, http::StatusCode};
 use muster_shared::{
     Capability, SessionId,
     control::{Command, PresenceGrant},
-    http::Probe,
+    http::{Probe, ProbeRequest},
 };
 
-use crate::app::State;
 use crate::{
     Scope,
-    app::now,
+    app::{State, now},
     edge::Source,
-    http::{Refusal, Reply, json},
+    http::{Refusal, Reply, json, read_json},
     identity::Caller,
     link,
 };
 
-pub(super) async fn grant(app: State, Source(source): Source, caller: Caller) -> Reply {
+/// Get a capability for measuring the way to a region's mediator
+#[utoipa::path(
+    post, path = "/v1/probes", operation_id = "create_probe", tag = "regions",
+    request_body = Option<ProbeRequest>,
+    responses((status = 201, description = "The capability", body = Probe)),
+    security(("publisher_key" = []), ("player_token" = [])),
+)]
+pub(super) async fn grant(app: State, Source(source): Source, caller: Caller, body: Body) -> Reply {
     let tenant = caller.visitor(Scope::Browse)?.id;
+    let ProbeRequest { region } = read_json(body).await?;
+    let config = &app.settings().config;
+    region.map_or(Ok(()), |region| config.region.check_served_here(&region))?;
     let welcome = app.link.welcome().ok_or_else(Refusal::mediator_down)?;
     let (now, rng) = (now(), &mut rand::rng());
-    let expires_at = app.directory.probes.admit(source, now)?;
+    let expires_at = app.directory.probes.admit(source, config, now)?;
     let capability = Capability::random_in(app.directory.next_shard(), rng);
     // A presence that is never fresh, of a session that does not exist, lists nothing and admits nobody.
     app.link.send(&Command::GrantPresence(PresenceGrant {

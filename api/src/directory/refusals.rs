@@ -1,28 +1,30 @@
 //! How the store's errors are told to callers.
 
+use axum::http::StatusCode;
 use muster_shared::Outcome;
 
 use super::listing::ListingError;
 use crate::{http::Refusal, store::StoreError};
 
-impl Refusal {
-    /// To a host, a session that has gone is a lease that no longer works.
-    pub(crate) fn for_host(error: StoreError) -> Self {
-        if error == StoreError::NoSession { Self::bad_credential() } else { error.into() }
-    }
-}
-
 impl From<StoreError> for Refusal {
     fn from(error: StoreError) -> Self {
+        use StoreError as E;
         let refusal = |code| Self::new(code, error.to_string());
         match error {
-            StoreError::NoSession | StoreError::NoAttempt | StoreError::NoCode => refusal(Outcome::NotFound),
-            StoreError::Listing(_) | StoreError::EventAhead(_) => refusal(Outcome::InvalidRequest),
-            StoreError::Incompatible(_) => refusal(Outcome::Incompatible),
-            StoreError::HostAbsent => refusal(Outcome::HostUnreachable),
-            StoreError::NoSeat(_) => refusal(Outcome::Full),
-            StoreError::Limited { retry_after, .. } => refusal(Outcome::RateLimited).retry_after(retry_after),
-            StoreError::CodeTaken | StoreError::Full(_) => refusal(Outcome::Overloaded),
+            E::NoLease => Self::bad_credential(),
+            E::NoSession | E::NoAttempt | E::NoCode | E::NoMatch | E::NoReservation => {
+                refusal(Outcome::NotFound)
+            }
+            E::Listing(_) | E::EventAhead(_) => refusal(Outcome::InvalidRequest),
+            E::Incompatible(_) => refusal(Outcome::Incompatible),
+            E::HostAbsent => refusal(Outcome::HostUnreachable),
+            E::NoSeat { .. } | E::NoRoom | E::ReservationSpent => refusal(Outcome::Full),
+            E::Barred(outcome) => refusal(outcome),
+            E::Revision(_) => refusal(Outcome::Conflict).with_status(StatusCode::PRECONDITION_FAILED),
+            E::NotSuccessor => refusal(Outcome::Forbidden),
+            E::HostPresent | E::Contested | E::TooManyBans => refusal(Outcome::Conflict),
+            E::Limited { retry_after, .. } => refusal(Outcome::RateLimited).retry_after(retry_after),
+            E::CodeTaken | E::Full(_) => refusal(Outcome::Overloaded),
         }
     }
 }

@@ -1,63 +1,50 @@
-//! What a host does with its listing: register, renew, update and remove.
+//! What a host does with its listing: register and update.
 
 use std::sync::Arc;
 
-use axum::{body::Body, http::StatusCode, response::IntoResponse};
+use axum::{
+    body::Body,
+    http::{HeaderMap, StatusCode},
+};
 use muster_shared::{
-    Capability, Epoch, Outcome, RelayPolicy, SessionId, TenantId, Timestamp,
-    control::Command,
-    http::{Register, Registration, Renewal},
+    Outcome, RelayPolicy, SessionId, Subject, Timestamp,
+    http::{Listing, Register, Registration, Update},
 };
 
-use crate::app::State;
+use super::{code::Code, leases, listing, revision};
 use crate::{
-    app::{App, now},
-    directory::code::Code,
-    directory::listing,
+    Scope,
+    app::{App, State, now},
     http::{Id, Refusal, Reply, json, read_json},
-    identity::Caller,
-    identity::Tenant,
-    identity::credential::LeaseClaims,
-    store::{Host, Session, SessionKey, Store, StoreError},
+    identity::{Caller, Tenant, credential::Player},
+    operations::{Happening, admit_new_work, note},
+    store::{Quota, Session, SessionKey, Store, StoreError},
 };
 
 /// Even with a million sessions in a tenant, one code in 850,000 is taken.
 const CODE_DRAWS: usize = 4;
-/// A presence outlives two lost reports.
-const REPORTS_PER_PRESENCE: u64 = 3;
 
+/// List a match
+#[utoipa::path(
+    post, path = "/v1/sessions", operation_id = "register_session", tag = "sessions",
+    request_body = Register,
+    responses((status = 201, description = "The host's credentials", body = Registration, headers(("ETag" = String, description = "The listing's revision, in quotes")))),
+    security(("publisher_key" = []), ("player_token" = [])),
+)]
 pub(super) async fn register(app: State, caller: Caller, body: Body) -> Reply {
-    let tenant = hosting_tenant(&caller)?;
+    let (tenant, player) = would_be_host(&caller)?;
+    if player.is_some() && !tenant.config.players_host {
+        return Err(Refusal::needs("a publisher key, or set the tenant's `players_host`"));
+    }
     let request: Register = read_json(body).await?;
-    let session = create(
-        &app,
-        tenant.id,
-        &request,
-        relay_policy(&tenant, request.relay)?,
-        if let Caller::Player(_, player) = &caller { Some(player.subject) } else { None },
-    )
-    .await?;
-    let host = &session.host;
-    let registration = Registration {
-        id: host.session.id,
-        code: host.code.to_string(),
-        lease: app.settings().keys.issuer.issue(&LeaseClaims { session: host.session, epoch: host.epoch }),
-        tenant_id: tenant.id,
-        epoch: host.epoch,
-        presence: host.presence.clone(),
-        presence_interval_ms: app.settings().config.presence_seconds * 1000 / REPORTS_PER_PRESENCE,
-        renewal: grant_presence(&app, &session),
-    };
-    Ok(json(StatusCode::CREATED, &registration))
+    let session = create(&app, &tenant, &request, player.map(|player| player.subject)).await?;
+    note(&app, Happening::SessionOpened(&session));
+    leases::welcome(&app, &session, player).await
 }
 
-fn hosting_tenant(caller: &Caller) -> Result<Arc<Tenant>, Refusal> {
-    match caller {
-        Caller::Publisher(key) => key.allow(crate::Scope::Host),
-        Caller::Player(tenant, _) if tenant.config.players_host => Ok(tenant.clone()),
-        Caller::Player(..) => Err(Refusal::needs("a publisher key, or set the tenant's `players_host`")),
-        _ => Err(Refusal::needs("a publisher key or a player token")),
-    }
+pub(super) fn would_be_host(caller: &Caller) -> Result<(Arc<Tenant>, Option<Player>), Refusal> {
+    let player = if let Caller::Player(_, player) = caller { Some(*player) } else { None };
+    Ok((caller.visitor(Scope::Host)?, player))
 }
 
 fn relay_policy(tenant: &Tenant, chosen: Option<RelayPolicy>) -> Result<RelayPolicy, Refusal> {
@@ -74,22 +61,31 @@ fn relay_policy(tenant: &Tenant, chosen: Option<RelayPolicy>) -> Result<RelayPol
 
 async fn create(
     app: &App,
-    tenant: TenantId,
+    tenant: &Tenant,
     request: &Register,
-    relay: RelayPolicy,
-    subject: Option<muster_shared::Subject>,
+    subject: Option<Subject>,
 ) -> Result<Session, Refusal> {
-    let key = SessionKey { tenant, id: SessionId::random(&mut rand::rng()) };
-    let listing = Arc::new(listing::new(key.id, request)?);
+    let (settings, now) = (app.settings.load_full(), now());
+    let (config, relay) = (&settings.config, relay_policy(tenant, request.relay)?);
+    let key = SessionKey { tenant: tenant.id, id: SessionId::random(&mut rand::rng()) };
+    let listing = Arc::new(listing::checked(Listing::new(key.id, request, &config.region.own(), now))?);
+    admit_new_work(app)?;
     app.link.welcome().ok_or_else(Refusal::mediator_down)?;
+    let quota = Quota {
+        service: config.max_sessions,
+        tenant: Some(tenant.config.max_sessions).filter(|&most| most > 0).unwrap_or(usize::MAX),
+        player: tenant.config.sessions_per_player,
+    };
     for _ in 0..CODE_DRAWS {
+        let code = Code::random(&mut rand::rng());
         let session = Session {
-            host: Arc::new(new_host(app, key, request, relay, subject)),
+            host: leases::new_host(app, key, code, request.host_key, relay, subject),
             listing: listing.clone(),
-            leased_until: now() + app.settings().config.lease(),
+            leased_until: now + config.lease(),
             fresh_until: Timestamp::default(),
+            present_by: now + config.presence(),
         };
-        match app.store.register(session.clone()).await {
+        match app.store.register(session.clone(), quota, now).await {
             Ok(()) => return Ok(session),
             Err(StoreError::CodeTaken) => continue,
             Err(error) => return Err(error.into()),
@@ -98,64 +94,24 @@ async fn create(
     Err(StoreError::CodeTaken.into())
 }
 
-fn new_host(
-    app: &App,
-    session: SessionKey,
-    request: &Register,
-    relay: RelayPolicy,
-    subject: Option<muster_shared::Subject>,
-) -> Host {
-    let rng = &mut rand::rng();
-    Host {
-        session,
-        code: Code::random(rng),
-        epoch: Epoch::random(rng),
-        key: request.host_key,
-        key_hash: request.host_key.digest(),
-        presence: Capability::random_in(app.directory.next_shard(), rng),
-        relay,
-        subject,
-    }
-}
-
-/// Tells the mediator how long the lease now runs, and returns the same news for the host.
-fn grant_presence(app: &App, session: &Session) -> Renewal {
-    app.link.send(&session.presence_grant(app.settings().config.presence()));
-    Renewal {
-        now_ms: now(),
-        lease_expires_at_ms: session.leased_until,
-        mediator: app.link.last_addresses(),
-        keys: app.settings().keys.published.clone(),
-    }
-}
-
-pub(super) async fn renew(app: State, caller: Caller, Id(id): Id<SessionId>) -> Reply {
-    let (key, now) = (caller.host_of(id)?.session, now());
-    let session =
-        app.store.renew(key, now + app.settings().config.lease(), now).await.map_err(Refusal::for_host)?;
-    Ok(json(StatusCode::OK, &grant_presence(&app, &session)))
-}
-
-pub(super) async fn update(app: State, caller: Caller, Id(id): Id<SessionId>, body: Body) -> Reply {
-    let key = caller.host_of(id)?.session;
-    let update = read_json(body).await?;
-    let listing = app.store.update(key, update, now()).await.map_err(Refusal::for_host)?;
-    Ok(json(StatusCode::OK, &*listing))
-}
-
-pub(super) async fn remove(app: State, caller: Caller, Id(id): Id<SessionId>) -> Reply {
-    let key = match caller {
-        Caller::Publisher(key) => SessionKey { tenant: key.allow(crate::Scope::Moderate)?.id, id },
-        Caller::Host(_) => caller.host_of(id)?.session,
-        _ => return Err(Refusal::needs("the session's lease or a publisher key")),
-    };
-    let session = app.store.remove(key, now()).await?;
-    app.link.send(&Command::RevokePresence(session.host.presence.id));
-    Ok(StatusCode::NO_CONTENT.into_response())
-}
-
-/// Whether a lease is still that of its session's host.
-pub(crate) async fn check_lease(app: &App, lease: LeaseClaims) -> Result<(), Refusal> {
-    let session = app.store.session(lease.session, now()).await.map_err(Refusal::for_host)?;
-    (session.host.epoch == lease.epoch).then_some(()).ok_or_else(Refusal::bad_credential)
+/// Change a listing
+#[utoipa::path(
+    patch, path = "/v1/sessions/{id}", operation_id = "update_session", tag = "sessions",
+    params(("id" = SessionId, Path, description = "The session"), ("If-Match" = Option<String>, Header, nullable = false, pattern = r#"^(\*|(W/)?"?[0-9]{1,19}"?)$"#, description = "Only at this ETag"),),
+    request_body = Update,
+    responses((status = 200, description = "The listing", body = Listing, headers(("ETag" = String, description = "Its revision, in quotes")))),
+    security(("lease" = [])),
+)]
+pub(super) async fn update(
+    app: State,
+    caller: Caller,
+    Id(id): Id<SessionId>,
+    headers: HeaderMap,
+    body: Body,
+) -> Reply {
+    let access = caller.host_of(id)?.into();
+    let update: Update = read_json(body).await?;
+    listing::check_successors(&update)?;
+    let listing = app.store.update(access, update, revision::expected(&headers)?, now()).await?;
+    Ok(revision::tagged(json(StatusCode::OK, &*listing), &listing))
 }

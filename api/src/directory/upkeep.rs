@@ -4,9 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep};
 
+use super::outcomes::note_ended;
 use crate::{
     app::{App, now},
-    store::Store,
+    operations::{Ending, Happening, note},
+    store::{Expired, Store},
 };
 
 /// Reads check deadlines themselves, so this only bounds how late memory is freed and streams are ended.
@@ -17,8 +19,11 @@ pub(crate) async fn run(app: Arc<App>) {
         sleep(TICK).await;
         app.link.give_up_overdue(Instant::now());
         match app.store.expire(now()).await {
-            Ok(unreported) => {
-                unreported.into_iter().for_each(|outcome| app.operations.metrics.joins_ended.count(outcome))
+            Ok(Expired { sessions, attempts }) => {
+                attempts.iter().for_each(|ended| note_ended(&app, ended));
+                sessions
+                    .iter()
+                    .for_each(|session| note(&app, Happening::SessionEnded(session, Ending::Lapsed)));
             }
             Err(error) => tracing::warn!(%error, "cannot expire sessions and attempts"),
         }

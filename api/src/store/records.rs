@@ -7,14 +7,18 @@ use std::{
 };
 
 use muster_shared::{
-    AttemptId, Capability, Epoch, KeyHash, Outcome, PeerKey, RelayPolicy, SessionId, Subject, TenantId,
-    Timestamp,
+    Capability, Epoch, KeyHash, PeerKey, RelayPolicy, SessionId, Subject, TenantId, Timestamp,
     control::{Command, PresenceGrant},
     http::Listing,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::directory::code::Code;
+use super::Ended;
+use crate::directory::{
+    code::Code,
+    filter::Filter,
+    order::{Order, Position},
+};
 
 /// Sessions are only ever named together with their tenant, so no look-up can cross tenants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -50,6 +54,8 @@ pub(crate) struct Session {
     pub(crate) listing: Arc<Listing>,
     pub(crate) leased_until: Timestamp,
     pub(crate) fresh_until: Timestamp,
+    /// Until then a host that has yet to report its presence is not taken to have gone.
+    pub(crate) present_by: Timestamp,
 }
 
 impl Session {
@@ -69,41 +75,58 @@ impl Session {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct NewAttempt {
-    pub(crate) id: AttemptId,
-    pub(crate) session: SessionKey,
-    pub(crate) subject: Subject,
-    pub(crate) expires_at: Timestamp,
-}
-
-/// What the mediator saw of an attempt.
-#[derive(Clone, Copy)]
-pub(crate) enum Observation {
-    Introduced,
-    /// It ran out before an introduction, for this reason.
-    Expired(Outcome),
-}
-
-/// How things stood when a report decided an attempt's outcome.
+/// A session, as its host or the studio reaches it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Settled {
-    pub(crate) introduced: bool,
-    /// The attempt had already been returned by `expire`.
-    pub(crate) late: bool,
+pub(crate) struct Access {
+    pub(crate) session: SessionKey,
+    /// That of the caller's lease, if the caller is a host.
+    pub(crate) epoch: Option<Epoch>,
 }
 
-/// Someone whose wrong codes are counted.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Guesser {
-    Player(Subject),
-    Network(IpAddr),
-}
-
-impl Guesser {
-    pub(crate) fn at(address: IpAddr) -> Self {
-        Self::Network(network(address))
+impl From<SessionKey> for Access {
+    fn from(session: SessionKey) -> Self {
+        Self { session, epoch: None }
     }
+}
+
+/// How many sessions there may be.
+#[derive(Clone, Copy)]
+pub(crate) struct Quota {
+    pub(crate) service: usize,
+    pub(crate) tenant: usize,
+    pub(crate) player: usize,
+}
+
+/// A request to become a session's host. A player must be a successor of a host that has gone.
+pub(crate) struct Claim {
+    pub(crate) host: Arc<Host>,
+    /// Only if this is the listing's.
+    pub(crate) revision: Option<u64>,
+    pub(crate) sessions_per_player: usize,
+    pub(crate) leased_until: Timestamp,
+    pub(crate) present_by: Timestamp,
+}
+
+/// A session as its host left it, and the attempts that ended with that.
+pub(crate) struct Departure {
+    pub(crate) session: Session,
+    pub(crate) attempts: Vec<Ended>,
+}
+
+/// What ran out.
+pub(crate) struct Expired {
+    pub(crate) sessions: Vec<Session>,
+    pub(crate) attempts: Vec<Ended>,
+}
+
+/// Which listings a page is to hold.
+#[derive(Clone, Copy)]
+pub(crate) struct Browse<'a> {
+    pub(crate) tenant: TenantId,
+    pub(crate) filter: &'a Filter,
+    pub(crate) order: &'a Order,
+    pub(crate) after: Option<&'a Position>,
+    pub(crate) limit: usize,
 }
 
 /// What limits by address count. One IPv6 subscriber has a whole /64 to choose addresses from.

@@ -1,174 +1,213 @@
-//! The sessions, indexed by code, by deadline and for browsing.
+//! The sessions, indexed by code, by deadline, by holder and for searching.
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use ahash::AHashMap;
 use muster_shared::{
-    SessionId, TenantId, Timestamp,
-    http::{HostEvent, Listing, Update},
+    Outcome, SessionId, TenantId, Timestamp,
+    http::{Listing, Update, Visibility},
 };
 
-use super::{Result, mailbox::Mailbox, shelf::Shelf};
+use super::{Result, departed::Departed, entry::Entry, holdings::Holdings, shelf::Shelves};
 use crate::{
-    directory::code::Code,
-    directory::listing,
-    store::{Browse, Session, SessionKey, StoreError},
+    directory::{code::Code, listing},
+    store::{Access, Quota, Session, SessionKey, StoreError},
 };
 
-pub(super) struct Entry {
-    pub(super) session: Session,
-    pub(super) mailbox: Mailbox,
-    pub(super) pending_attempts: usize,
-    /// The number of the queued `Listed`; a newer one replaces it.
-    listed_event: Option<u64>,
-}
-
-impl Entry {
-    pub(super) fn check_joinable(&self, version: &str, now: Timestamp) -> Result<()> {
-        let listing = &self.session.listing;
-        if listing.version != version {
-            Err(StoreError::Incompatible(listing.version.clone()))
-        } else if !self.session.is_visible(now) {
-            Err(StoreError::HostAbsent)
-        } else if listing.players >= listing.capacity {
-            Err(StoreError::NoSeat(listing.capacity))
-        } else {
-            Ok(())
-        }
-    }
-
-    fn announce_listed(&mut self) {
-        if let Some(previous) = self.listed_event.replace(self.mailbox.push(HostEvent::Listed)) {
-            self.mailbox.withdraw(previous);
-        }
-    }
-}
-
+#[derive(Default)]
 pub(super) struct Directory {
-    max_sessions: usize,
     entries: AHashMap<SessionKey, Entry>,
     codes: AHashMap<(TenantId, Code), SessionId>,
     lease_ends: BTreeSet<(Timestamp, SessionKey)>,
-    /// Holds exactly the sessions that are on the shelves.
     presence_ends: BTreeSet<(Timestamp, SessionKey)>,
-    shelves: Shelves,
+    /// Swept, and not yet returned by `expire`.
+    lapsed: Vec<Session>,
+    departed: Departed,
+    pub(super) holdings: Holdings,
+    pub(super) shelves: Shelves,
 }
 
 impl Directory {
-    pub(super) fn new(max_sessions: usize) -> Self {
-        Self {
-            max_sessions,
-            entries: AHashMap::new(),
-            codes: AHashMap::new(),
-            lease_ends: BTreeSet::new(),
-            presence_ends: BTreeSet::new(),
-            shelves: Shelves::default(),
-        }
-    }
-
     pub(super) fn len(&self) -> usize {
         self.entries.len()
     }
 
-    pub(super) fn insert(&mut self, session: Session) -> Result<()> {
-        let key = session.host.session;
-        if self.entries.len() >= self.max_sessions {
-            return Err(StoreError::Full("max_sessions"));
+    pub(super) fn all(&self) -> Vec<Session> {
+        self.entries.values().map(|entry| entry.session.clone()).collect()
+    }
+
+    /// An entry that an index names.
+    pub(super) fn get(&self, key: SessionKey) -> &Entry {
+        &self.entries[&key]
+    }
+
+    /// The entry, if its lease runs and is the caller's. Changes to its seats go through [`Self::reseat`].
+    pub(super) fn reach(&mut self, access: Access, now: Timestamp) -> Result<&mut Entry> {
+        let Some(entry) = self.entries.get_mut(&access.session) else {
+            return Err(self.departed.explain(access));
+        };
+        match (access.epoch, now < entry.session.leased_until) {
+            (Some(epoch), _) if epoch != entry.session.host.epoch => {
+                Err(StoreError::Barred(Outcome::Replaced))
+            }
+            (_, true) => Ok(entry),
+            (Some(_), false) => Err(StoreError::NoLease),
+            (None, false) => Err(StoreError::NoSession),
         }
-        if *self.codes.entry((key.tenant, session.host.code)).or_insert(key.id) != key.id {
+    }
+
+    pub(super) fn by_code(&mut self, tenant: TenantId, code: Code, now: Timestamp) -> Option<SessionKey> {
+        let key = SessionKey { tenant, id: *self.codes.get(&(tenant, code))? };
+        self.reach(key.into(), now).is_ok().then_some(key)
+    }
+
+    pub(super) fn insert(&mut self, session: Session, quota: Quota) -> Result<()> {
+        self.holdings.check_tenant(&session.host, quota.tenant)?;
+        self.holdings.check_player(&session.host, quota.player)?;
+        if self.entries.len() >= quota.service {
+            return Err(StoreError::Full("api.max_sessions"));
+        }
+        if self.codes.contains_key(&(session.host.session.tenant, session.host.code)) {
             return Err(StoreError::CodeTaken);
         }
-        self.lease_ends.insert((session.leased_until, key));
-        let entry = Entry { session, mailbox: Mailbox::default(), pending_attempts: 0, listed_event: None };
-        self.entries.insert(key, entry);
+        self.put(Entry::new(session));
         Ok(())
     }
 
-    /// The entry, even if its lease has run out.
-    pub(super) fn entry(&mut self, key: SessionKey) -> Option<&mut Entry> {
-        self.entries.get_mut(&key)
+    /// Adds an entry whose host has not been present yet.
+    pub(super) fn put(&mut self, entry: Entry) {
+        let (session, key) = (&entry.session, entry.session.host.session);
+        self.codes.insert((key.tenant, session.host.code), key.id);
+        self.lease_ends.insert((session.leased_until, key));
+        self.holdings.add(session);
+        self.entries.insert(key, entry);
     }
 
-    pub(super) fn leased(&mut self, key: SessionKey, now: Timestamp) -> Result<&mut Entry> {
-        self.entry(key).filter(|entry| now < entry.session.leased_until).ok_or(StoreError::NoSession)
+    /// Takes an entry out of every index.
+    pub(super) fn take(&mut self, key: SessionKey) -> Option<Entry> {
+        let mut entry = self.entries.remove(&key)?;
+        self.shelves.remove(&mut entry);
+        self.codes.remove(&(key.tenant, entry.session.host.code));
+        self.lease_ends.remove(&(entry.session.leased_until, key));
+        self.presence_ends.remove(&(entry.session.fresh_until, key));
+        self.holdings.remove(&entry.session);
+        Some(entry)
     }
 
-    pub(super) fn by_code(&mut self, tenant: TenantId, code: Code, now: Timestamp) -> Option<Session> {
-        let id = *self.codes.get(&(tenant, code))?;
-        Some(self.leased(SessionKey { tenant, id }, now).ok()?.session.clone())
+    pub(super) fn remove(
+        &mut self,
+        key: SessionKey,
+        farewell: Option<Outcome>,
+        now: Timestamp,
+    ) -> Option<Session> {
+        let entry = self.take(key)?;
+        if farewell.is_some() || entry.claimed_at.is_some() {
+            self.departed.remember(&entry.session.host, farewell, now);
+        }
+        Some(entry.session)
     }
 
-    pub(super) fn all(&self, now: Timestamp) -> Vec<Session> {
-        let sessions = self.entries.values().map(|entry| &entry.session);
-        sessions.filter(|session| now < session.leased_until).cloned().collect()
-    }
-
-    pub(super) fn renew(&mut self, key: SessionKey, until: Timestamp, now: Timestamp) -> Result<Session> {
-        let session = &mut self.leased(key, now)?.session;
+    pub(super) fn renew(&mut self, access: Access, until: Timestamp, now: Timestamp) -> Result<Session> {
+        let session = &mut self.reach(access, now)?.session;
         let before = session.leased_until;
         session.leased_until = before.max(until);
         let session = session.clone();
-        self.lease_ends.remove(&(before, key));
-        self.lease_ends.insert((session.leased_until, key));
+        self.lease_ends.remove(&(before, access.session));
+        self.lease_ends.insert((session.leased_until, access.session));
         Ok(session)
     }
 
-    pub(super) fn update(&mut self, key: SessionKey, update: Update, now: Timestamp) -> Result<Arc<Listing>> {
-        let session = &mut self.leased(key, now)?.session;
-        let before = session.clone();
-        let listing = Arc::new(listing::updated(&before.listing, update)?);
-        session.listing = listing.clone();
-        let is_shelved = self.presence_ends.contains(&(before.fresh_until, key));
-        if is_shelved && listing.attributes != before.listing.attributes {
-            self.shelves.remove(&before);
-            self.shelves.add(&self.entries[&key].session);
+    pub(super) fn update(
+        &mut self,
+        access: Access,
+        mut update: Update,
+        revision: Option<u64>,
+        now: Timestamp,
+    ) -> Result<Arc<Listing>> {
+        let entry = self.reach(access, now)?;
+        entry.check_revision(revision)?;
+        let successors = update.successors.take().filter(|successors| *successors != entry.successors);
+        let mut listing = listing::updated(&entry.session.listing, update)?;
+        listing.revision += u64::from(successors.is_some() || listing != *entry.session.listing);
+        if let Some(successors) = successors {
+            entry.successors = successors;
         }
-        Ok(listing)
+        let Listing { name, attributes, visibility, .. } = &*entry.session.listing;
+        if (name, attributes, visibility) != (&listing.name, &listing.attributes, &listing.visibility) {
+            self.unshelve(access.session);
+        }
+        self.reseat(access.session, |entry| entry.session.listing = Arc::new(listing));
+        self.shelve(access.session, now);
+        Ok(self.get(access.session).session.listing.clone())
+    }
+
+    /// Changes who has a session's seats, if it is still there, and keeps the counts and orders in step.
+    pub(super) fn reseat(&mut self, key: SessionKey, change: impl FnOnce(&mut Entry)) {
+        let Some(entry) = self.entries.get_mut(&key) else { return };
+        let Listing { players, free, .. } = *entry.session.listing;
+        change(entry);
+        entry.count_free();
+        self.holdings.recount(key.tenant, players, entry.session.listing.players);
+        self.shelves.recount(entry, players, free);
     }
 
     pub(super) fn presence_seen(&mut self, key: SessionKey, until: Timestamp, now: Timestamp) -> Result<()> {
-        let entry = self.leased(key, now)?;
+        let entry = self.reach(key.into(), now)?;
         let before = entry.session.fresh_until;
-        if until <= before.max(now) {
+        if entry.stepped_down || until <= before.max(now) {
             return Ok(());
         }
-        entry.session.fresh_until = until;
+        (entry.session.fresh_until, entry.session.present_by) = (until, now);
         if before <= now {
             entry.announce_listed();
         }
-        if !self.presence_ends.remove(&(before, key)) {
-            self.shelves.add(&self.entries[&key].session);
-        }
+        self.presence_ends.remove(&(before, key));
         self.presence_ends.insert((until, key));
+        self.shelve(key, now);
         Ok(())
     }
 
-    pub(super) fn remove(&mut self, key: SessionKey) -> Option<Session> {
-        let Entry { session, .. } = self.entries.remove(&key)?;
-        self.codes.remove(&(key.tenant, session.host.code));
-        self.lease_ends.remove(&(session.leased_until, key));
-        if self.presence_ends.remove(&(session.fresh_until, key)) {
-            self.shelves.remove(&session);
-        }
-        Some(session)
+    pub(super) fn step_down(&mut self, access: Access, now: Timestamp) -> Result<()> {
+        let entry = self.reach(access, now)?;
+        entry.stepped_down = true;
+        let fresh_until = std::mem::take(&mut entry.session.fresh_until);
+        self.presence_ends.remove(&(fresh_until, access.session));
+        self.unshelve(access.session);
+        Ok(())
     }
 
-    /// Sweeping first leaves only visible listings on the shelves, so no page has to step over any.
-    pub(super) fn browse(&mut self, query: Browse<'_>, now: Timestamp) -> Vec<Arc<Listing>> {
-        self.expire(now);
-        let tenant = query.tenant;
-        let ids = self.shelves.0.get(&tenant).map(|shelf| shelf.page(query)).unwrap_or_default();
-        let listings: Vec<_> =
-            ids.into_iter().map(|id| &self.entries[&SessionKey { tenant, id }].session.listing).collect();
-        listings.into_iter().cloned().collect()
-    }
-
-    pub(super) fn expire(&mut self, now: Timestamp) {
+    /// Sweeping first leaves only what is live in the indexes, so no search has to step over anything.
+    pub(super) fn swept(&mut self, now: Timestamp) -> &mut Self {
         while let Some(key) = pop_due(&mut self.lease_ends, now) {
-            self.remove(key);
+            let session = self.remove(key, None, now);
+            self.lapsed.extend(session);
         }
         while let Some(key) = pop_due(&mut self.presence_ends, now) {
-            self.shelves.remove(&self.entries[&key].session);
+            self.unshelve(key);
+        }
+        self
+    }
+
+    pub(super) fn take_lapsed(&mut self, now: Timestamp) -> Vec<Session> {
+        self.departed.expire(now);
+        std::mem::take(&mut self.swept(now).lapsed)
+    }
+
+    /// A request that read the clock before the last sweep must not put back what no sweep would take off.
+    fn shelve(&mut self, key: SessionKey, now: Timestamp) {
+        if let Some(entry) = self.entries.get_mut(&key)
+            && !entry.shelved
+            && entry.session.is_visible(now)
+            && entry.session.listing.visibility == Visibility::Public
+            && self.presence_ends.contains(&(entry.session.fresh_until, key))
+        {
+            self.shelves.add(entry);
+        }
+    }
+
+    fn unshelve(&mut self, key: SessionKey) {
+        if let Some(entry) = self.entries.get_mut(&key) {
+            self.shelves.remove(entry);
         }
     }
 }
@@ -176,23 +215,4 @@ impl Directory {
 fn pop_due(deadlines: &mut BTreeSet<(Timestamp, SessionKey)>, now: Timestamp) -> Option<SessionKey> {
     deadlines.first().filter(|(deadline, _)| *deadline <= now)?;
     deadlines.pop_first().map(|(_, key)| key)
-}
-
-/// The sessions with a fresh presence, by tenant.
-#[derive(Default)]
-struct Shelves(AHashMap<TenantId, Shelf>);
-
-impl Shelves {
-    fn add(&mut self, session: &Session) {
-        self.0.entry(session.host.session.tenant).or_default().add(&session.listing);
-    }
-
-    fn remove(&mut self, session: &Session) {
-        let tenant = session.host.session.tenant;
-        let Some(shelf) = self.0.get_mut(&tenant) else { return };
-        shelf.remove(&session.listing);
-        if shelf.is_empty() {
-            self.0.remove(&tenant);
-        }
-    }
 }

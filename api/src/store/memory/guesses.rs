@@ -17,22 +17,24 @@ struct Window {
     ends_at: Timestamp,
 }
 
+#[derive(Default)]
 pub(super) struct Guesses {
-    limit: u32,
     windows: AHashMap<(TenantId, Guesser), Window>,
     oldest_first: VecDeque<(TenantId, Guesser)>,
 }
 
 impl Guesses {
-    pub(super) fn new(limit: u32) -> Self {
-        Self { limit, windows: AHashMap::new(), oldest_first: VecDeque::new() }
-    }
-
-    pub(super) fn check(&self, tenant: TenantId, guessers: &[Guesser], now: Timestamp) -> Result<()> {
+    pub(super) fn check(
+        &self,
+        tenant: TenantId,
+        guessers: &[Guesser],
+        limit: u32,
+        now: Timestamp,
+    ) -> Result<()> {
         let windows = guessers.iter().filter_map(|&guesser| self.windows.get(&(tenant, guesser)));
-        match windows.filter(|window| window.misses >= self.limit).map(|window| window.ends_at).max() {
+        match windows.filter(|window| window.misses >= limit).map(|window| window.ends_at).max() {
             Some(ends_at) if now < ends_at => Err(StoreError::Limited {
-                setting: "code_guesses_per_minute",
+                setting: "api.code_guesses_per_minute",
                 retry_after: ends_at.since(now),
             }),
             _ => Ok(()),

@@ -1,85 +1,111 @@
 //! The embedded store. One lock covers all tables, which makes each operation atomic; nothing slow, such
-//! as signing or encoding a page, happens under it.
+//! as signing or encoding a page, happens under it, and a long search lets go of it between steps.
 
+mod attempt;
 mod attempts;
-#[cfg(test)]
-mod browse_tests;
+mod departed;
 mod directory;
+mod entry;
 mod guesses;
+mod holdings;
+mod hosting;
+mod joining;
 mod mailbox;
+mod orders;
+mod pending;
+mod reservations;
+mod search;
+#[cfg(test)]
+mod search_tests;
+#[cfg(test)]
+mod seat_tests;
 mod shelf;
 mod slots;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use muster_shared::{
-    AttemptId, Outcome, Role, TenantId, Timestamp,
+    AttemptId, Outcome, SessionId, Subject, TenantId, Timestamp,
     http::{HostEvent, JoinStatus, Listing, Offer, OutcomeReport, Update},
 };
 use parking_lot::Mutex;
 
-use self::{attempts::Attempts, directory::Directory, guesses::Guesses};
-use super::{Browse, Guesser, NewAttempt, Observation, Session, SessionKey, Settled, Store, StoreError};
-use crate::{Config, directory::code::Code};
+use self::{
+    attempts::Attempts, directory::Directory, guesses::Guesses, pending::Pending, reservations::Reservations,
+};
+use super::{
+    Access, Begun, Browse, Census, Claim, Departure, Ended, Expired, NewAttempt, Observation, Party, Quota,
+    Session, SessionKey, Store, StoreError, Target,
+};
 
 type Result<T> = std::result::Result<T, StoreError>;
 
+#[derive(Default)]
 pub(crate) struct MemoryStore(Mutex<Tables>);
 
+#[derive(Default)]
 struct Tables {
     directory: Directory,
     attempts: Attempts,
+    pending: Pending,
+    reservations: Reservations,
     guesses: Guesses,
 }
 
-impl MemoryStore {
-    pub(crate) fn new(config: &Config) -> Self {
-        Self(Mutex::new(Tables {
-            directory: Directory::new(config.max_sessions),
-            attempts: Attempts::new(config),
-            guesses: Guesses::new(config.code_guesses_per_minute),
-        }))
-    }
-}
-
 impl Store for MemoryStore {
-    async fn register(&self, session: Session) -> Result<()> {
-        self.0.lock().directory.insert(session)
+    async fn register(&self, session: Session, quota: Quota, now: Timestamp) -> Result<()> {
+        self.0.lock().directory.swept(now).insert(session, quota)
     }
 
-    async fn session(&self, key: SessionKey, now: Timestamp) -> Result<Session> {
-        Ok(self.0.lock().directory.leased(key, now)?.session.clone())
+    async fn session(&self, access: Access, now: Timestamp) -> Result<Session> {
+        Ok(self.0.lock().directory.reach(access, now)?.session.clone())
     }
 
-    async fn guess(
+    async fn renew(&self, access: Access, until: Timestamp, now: Timestamp) -> Result<Session> {
+        self.0.lock().directory.renew(access, until, now)
+    }
+
+    async fn update(
         &self,
-        tenant: TenantId,
-        code: Option<Code>,
-        by: &[Guesser],
+        access: Access,
+        update: Update,
+        revision: Option<u64>,
         now: Timestamp,
-    ) -> Result<Session> {
-        let Tables { directory, guesses, .. } = &mut *self.0.lock();
-        guesses.check(tenant, by, now)?;
-        code.and_then(|code| directory.by_code(tenant, code, now)).ok_or_else(|| {
-            guesses.count_miss(tenant, by, now);
-            StoreError::NoCode
-        })
+    ) -> Result<Arc<Listing>> {
+        self.0.lock().directory.update(access, update, revision, now)
     }
 
-    async fn renew(&self, key: SessionKey, until: Timestamp, now: Timestamp) -> Result<Session> {
-        self.0.lock().directory.renew(key, until, now)
+    async fn remove(
+        &self,
+        access: Access,
+        revision: Option<u64>,
+        farewell: Option<Outcome>,
+        now: Timestamp,
+    ) -> Result<Departure> {
+        self.0.lock().remove(access, revision, farewell, now)
     }
 
-    async fn update(&self, key: SessionKey, update: Update, now: Timestamp) -> Result<Arc<Listing>> {
-        self.0.lock().directory.update(key, update, now)
+    async fn step_down(&self, access: Access, now: Timestamp) -> Result<()> {
+        self.0.lock().directory.step_down(access, now)
     }
 
-    async fn remove(&self, key: SessionKey, now: Timestamp) -> Result<Session> {
-        let directory = &mut self.0.lock().directory;
-        directory.leased(key, now)?;
-        directory.remove(key).ok_or(StoreError::NoSession)
+    async fn take_over(&self, claim: Claim, now: Timestamp) -> Result<(Departure, Session)> {
+        self.0.lock().take_over(claim, now)
+    }
+
+    async fn ban(&self, access: Access, subject: Subject, now: Timestamp) -> Result<Vec<Ended>> {
+        self.0.lock().ban(access, subject, now)
+    }
+
+    async fn unban(&self, access: Access, subject: Subject, now: Timestamp) -> Result<()> {
+        self.0.lock().directory.reach(access, now)?.bans.remove(&subject);
+        Ok(())
+    }
+
+    async fn bans(&self, access: Access, now: Timestamp) -> Result<Vec<Subject>> {
+        Ok(self.0.lock().directory.reach(access, now)?.bans.iter().copied().collect())
     }
 
     async fn presence_seen(&self, key: SessionKey, fresh_until: Timestamp, now: Timestamp) -> Result<()> {
@@ -87,11 +113,31 @@ impl Store for MemoryStore {
     }
 
     async fn browse(&self, query: Browse<'_>, now: Timestamp) -> Result<Vec<Arc<Listing>>> {
-        Ok(self.0.lock().directory.browse(query, now))
+        Ok(self.page(query, now).await)
     }
 
     async fn sessions(&self, now: Timestamp) -> Result<Vec<Session>> {
-        Ok(self.0.lock().directory.all(now))
+        Ok(self.0.lock().directory.swept(now).all())
+    }
+
+    async fn sessions_of(
+        &self,
+        tenant: TenantId,
+        after: Option<SessionId>,
+        limit: usize,
+        now: Timestamp,
+    ) -> Result<Vec<Session>> {
+        let directory = &mut self.0.lock().directory;
+        let ids: Vec<_> = directory.swept(now).holdings.ids(tenant, after).take(limit).collect();
+        Ok(ids.into_iter().map(|id| directory.get(SessionKey { tenant, id }).session.clone()).collect())
+    }
+
+    async fn hosted_by(&self, tenant: TenantId, subject: Subject, now: Timestamp) -> Result<Vec<Access>> {
+        Ok(self.0.lock().directory.swept(now).holdings.leases(tenant, subject).to_vec())
+    }
+
+    async fn census(&self, now: Timestamp) -> Result<BTreeMap<TenantId, Census>> {
+        Ok(self.0.lock().directory.swept(now).holdings.census())
     }
 
     async fn session_count(&self) -> Result<usize> {
@@ -102,54 +148,59 @@ impl Store for MemoryStore {
         Ok(self.0.lock().attempts.len())
     }
 
-    async fn begin_attempt(&self, attempt: NewAttempt, version: &str, now: Timestamp) -> Result<()> {
-        let Tables { directory, attempts, .. } = &mut *self.0.lock();
-        let entry = directory.leased(attempt.session, now)?;
-        entry.check_joinable(version, now)?;
-        attempts.begin(attempt, entry)
+    async fn begin_attempt(&self, new: NewAttempt<'_>, now: Timestamp) -> Result<Begun> {
+        match new.target {
+            Target::Session(id) => {
+                self.0.lock().begin(&new, SessionKey { tenant: new.tenant, id }, None, now)
+            }
+            Target::Code(code, guessers) => self.0.lock().begin_by_code(&new, code, guessers, now),
+            Target::Reservation(id) => self.0.lock().begin_reserved(&new, id, now),
+            Target::Match(filters) => self.quick_join(&new, filters, now).await,
+        }
     }
 
     async fn abandon_attempt(&self, id: AttemptId) -> Result<()> {
-        let Tables { directory, attempts, .. } = &mut *self.0.lock();
-        attempts.abandon(id, directory);
+        self.0.lock().abandon(id);
         Ok(())
     }
 
     async fn offer(&self, offer: Box<Offer>, now: Timestamp) -> Result<()> {
-        let Tables { directory, attempts, .. } = &mut *self.0.lock();
-        attempts.offer(offer, directory, now)
+        self.0.lock().offer(offer, now)
     }
 
     async fn observe(&self, id: AttemptId, seen: Observation) -> Result<()> {
-        let Tables { directory, attempts, .. } = &mut *self.0.lock();
-        attempts.observe(id, seen, directory)
+        self.0.lock().observe(id, seen)
     }
 
-    async fn report(&self, id: AttemptId, from: Role, report: OutcomeReport) -> Result<Option<Settled>> {
-        let Tables { directory, attempts, .. } = &mut *self.0.lock();
-        attempts.report(id, from, report, directory)
+    async fn report(
+        &self,
+        id: AttemptId,
+        from: Party,
+        report: OutcomeReport,
+        now: Timestamp,
+    ) -> Result<Option<Ended>> {
+        self.0.lock().report(id, from, report, now)
     }
 
-    async fn status(&self, tenant: TenantId, id: AttemptId, now: Timestamp) -> Result<JoinStatus> {
-        self.0.lock().attempts.status(tenant, id, now)
+    async fn status(&self, id: AttemptId, asker: Party, now: Timestamp) -> Result<JoinStatus> {
+        Ok(self.0.lock().own_attempt(id, asker, now)?.status(id, now))
     }
 
-    async fn events(&self, key: SessionKey, after: u64, now: Timestamp) -> Result<Vec<(u64, HostEvent)>> {
-        self.0.lock().directory.leased(key, now)?.mailbox.read(after, now)
+    async fn events(&self, access: Access, after: u64, now: Timestamp) -> Result<Vec<(u64, HostEvent)>> {
+        self.0.lock().directory.reach(access, now)?.mailbox.read(after, now)
     }
 
-    async fn await_event(&self, key: SessionKey, after: u64, now: Timestamp) -> Result<()> {
-        let arrival = self.0.lock().directory.leased(key, now)?.mailbox.arrival(after, now);
+    async fn await_event(&self, access: Access, after: u64, now: Timestamp) -> Result<()> {
+        let arrival = self.0.lock().directory.reach(access, now)?.mailbox.arrival(after, now);
         if let Some(arrival) = arrival {
             arrival.await;
         }
         Ok(())
     }
 
-    async fn expire(&self, now: Timestamp) -> Result<Vec<Outcome>> {
-        let Tables { directory, attempts, guesses } = &mut *self.0.lock();
-        directory.expire(now);
-        guesses.expire(now);
-        Ok(attempts.expire(now, directory))
+    async fn expire(&self, now: Timestamp) -> Result<Expired> {
+        let tables = &mut *self.0.lock();
+        tables.guesses.expire(now);
+        Ok(Expired { sessions: tables.directory.take_lapsed(now), attempts: tables.expire_attempts(now) })
     }
 }

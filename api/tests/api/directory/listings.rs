@@ -21,13 +21,14 @@ async fn a_listing_shows_only_while_its_presence_is_fresh_and_only_to_its_tenant
 
     s.report_presence(&host, 600).await;
     s.await_visibility(&host, 200).await;
+    let mut page = s.http.bare("GET /v1/sessions", &s.guest().await).await.expect(200);
+    let created = page["sessions"][0]["created_at_ms"].take().as_u64().unwrap();
+    assert!((1..=host.renewal.now_ms.0).contains(&created));
     let listing = json!({
-        "id": host.id, "name": "Dust", "version": "1", "capacity": 4, "players": 0, "attributes": {"map": "dust"}
+        "id": host.id, "name": "Dust", "version": "1", "capacity": 4, "players": 0, "free": 4, "revision": 1,
+        "visibility": "public", "region": "default", "created_at_ms": null, "attributes": {"map": "dust"}
     });
-    assert_eq!(
-        s.http.bare("GET /v1/sessions", &s.guest().await).await.expect(200)["sessions"],
-        json!([listing])
-    );
+    assert_eq!(page["sessions"], json!([listing]));
     assert_eq!(s.http.bare("GET /v1/sessions", &s.other_key).await.expect(200), empty);
 }
 

@@ -1,8 +1,16 @@
 //! Listings and joins.
 
+mod bans;
 mod events;
 mod filters;
+mod happenings;
+mod hosting;
 mod joins;
 mod listings;
+mod migration;
 mod probes;
+mod races;
+mod regions;
 mod relay;
+mod seats;
+mod steps;

@@ -1,0 +1,72 @@
+//! Keeping players out of one match.
+
+use axum::{
+    extract::{Path, rejection::PathRejection},
+    http::StatusCode,
+    response::IntoResponse,
+};
+use muster_shared::{Outcome, SessionId, Subject, http::Bans};
+
+use super::{
+    closing::cut,
+    leases::{audit_moderator, host_or_moderator},
+};
+use crate::{
+    app::{State, now},
+    http::{Id, Refusal, Reply, json},
+    identity::Caller,
+    store::Store,
+};
+
+type BanPath = Result<Path<(String, String)>, PathRejection>;
+
+/// List a match's bans
+#[utoipa::path(
+    get, path = "/v1/sessions/{id}/bans", operation_id = "list_bans", tag = "bans",
+    params(("id" = SessionId, Path, description = "The session")),
+    responses((status = 200, description = "The banned players", body = Bans)),
+    security(("lease" = []), ("publisher_key" = [])),
+)]
+pub(super) async fn list(app: State, caller: Caller, Id(id): Id<SessionId>) -> Reply {
+    let subjects = app.store.bans(host_or_moderator(&caller, id)?, now()).await?;
+    Ok(json(StatusCode::OK, &Bans { subjects }))
+}
+
+/// Ban a player from a match, and end their attempts and relay routes
+#[utoipa::path(
+    put, path = "/v1/sessions/{id}/bans/{subject}", operation_id = "ban_player", tag = "bans",
+    params(("id" = SessionId, Path, description = "The session"), ("subject" = Subject, Path, description = "The player")),
+    responses((status = 204, description = "The player is banned")),
+    security(("lease" = []), ("publisher_key" = [])),
+)]
+pub(super) async fn ban(app: State, caller: Caller, path: BanPath) -> Reply {
+    let (id, subject) = read_path(path)?;
+    let access = host_or_moderator(&caller, id)?;
+    let ended = app.store.ban(access, subject, now()).await?;
+    cut(&app, access.session, Some(subject), Outcome::Banned, &ended);
+    audit_moderator(&app, &caller, "ban", format_args!("{id}/{subject}"));
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+/// Lift a ban
+#[utoipa::path(
+    delete, path = "/v1/sessions/{id}/bans/{subject}", operation_id = "unban_player", tag = "bans",
+    params(("id" = SessionId, Path, description = "The session"), ("subject" = Subject, Path, description = "The player")),
+    responses((status = 204, description = "The player is not banned")),
+    security(("lease" = []), ("publisher_key" = [])),
+)]
+pub(super) async fn unban(app: State, caller: Caller, path: BanPath) -> Reply {
+    let (id, subject) = read_path(path)?;
+    app.store.unban(host_or_moderator(&caller, id)?, subject, now()).await?;
+    audit_moderator(&app, &caller, "unban", format_args!("{id}/{subject}"));
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+fn read_path(path: BanPath) -> Result<(SessionId, Subject), Refusal> {
+    let (id, subject) = path.map(|path| path.0).unwrap_or_default();
+    let invalid = |what, error| Refusal::invalid(format!("the {what} in the path is invalid: {error}"));
+    Ok((
+        id.parse().map_err(|error| invalid("id", error))?,
+        subject.parse().map_err(|error| invalid("subject", error))?,
+    ))
+}

@@ -1,0 +1,125 @@
+//! A host's hold on its session: how it is granted, checked and renewed.
+
+use std::{fmt::Display, sync::Arc};
+
+use axum::{http::StatusCode, response::Response};
+use muster_shared::{
+    Capability, Epoch, PeerKey, RelayPolicy, SessionId, Subject,
+    control::Command,
+    http::{Registration, Renewal, Renewed},
+};
+
+use super::{close_hosted_by, code::Code, revision::tagged};
+use crate::{
+    Scope,
+    app::{App, State, now},
+    http::{Id, Refusal, Reply, json},
+    identity::{
+        Caller, check_standing,
+        credential::{LeaseClaims, Player},
+    },
+    operations::audit,
+    store::{Access, Host, Session, SessionKey, Store},
+};
+
+/// A presence outlives two lost reports.
+const REPORTS_PER_PRESENCE: u64 = 3;
+
+impl From<LeaseClaims> for Access {
+    fn from(lease: LeaseClaims) -> Self {
+        Self { session: lease.session, epoch: Some(lease.epoch) }
+    }
+}
+
+/// Whether a lease is still that of its session's host.
+pub(crate) async fn check_lease(app: &App, lease: LeaseClaims) -> Result<(), Refusal> {
+    Ok(app.store.session(lease.into(), now()).await.map(drop)?)
+}
+
+pub(super) fn host_or_moderator(caller: &Caller, id: SessionId) -> Result<Access, Refusal> {
+    match caller {
+        Caller::Publisher(key) => Ok(SessionKey { tenant: key.allow(Scope::Moderate)?.id, id }.into()),
+        Caller::Host(_) => Ok(caller.host_of(id)?.into()),
+        _ => Err(Refusal::needs("the session's lease or a publisher key")),
+    }
+}
+
+/// What a host does with its own session is not audited.
+pub(super) fn audit_moderator(app: &App, caller: &Caller, action: &'static str, target: impl Display) {
+    if let Caller::Publisher(key) = caller {
+        audit(app, key.name(), caller.tenant_id(), action, target);
+    }
+}
+
+pub(super) fn new_host(
+    app: &App,
+    session: SessionKey,
+    code: Code,
+    key: PeerKey,
+    relay: RelayPolicy,
+    subject: Option<Subject>,
+) -> Arc<Host> {
+    let rng = &mut rand::rng();
+    let (epoch, presence) = (Epoch::random(rng), Capability::random_in(app.directory.next_shard(), rng));
+    Arc::new(Host { session, code, epoch, key, key_hash: key.digest(), presence, relay, subject })
+}
+
+/// Answers a host whose session is stored. A revocation that came since the player was authenticated may
+/// have missed that session, so it is looked for again.
+pub(super) async fn welcome(
+    app: &App,
+    session: &Session,
+    player: Option<Player>,
+) -> Result<Response, Refusal> {
+    let host = &session.host;
+    if let Some(player) = player
+        && let Err(refusal) = check_standing(app, host.session.tenant, player.subject, player.vouched_at)
+    {
+        close_hosted_by(app, host.session.tenant, player.subject).await?;
+        return Err(refusal);
+    }
+    let Renewed { lease, renewal } = grant(app, session).await?;
+    let registration = Registration {
+        id: host.session.id,
+        code: host.code.to_string(),
+        lease,
+        tenant_id: host.session.tenant,
+        epoch: host.epoch,
+        presence: host.presence.clone(),
+        presence_interval_ms: app.settings().config.presence_seconds * 1000 / REPORTS_PER_PRESENCE,
+        renewal,
+    };
+    Ok(tagged(json(StatusCode::CREATED, &registration), &session.listing))
+}
+
+/// Renew a lease
+#[utoipa::path(
+    post, path = "/v1/sessions/{id}/renew", operation_id = "renew_session", tag = "sessions",
+    params(("id" = SessionId, Path, description = "The session")),
+    responses((status = 200, description = "The lease to use from now on", body = Renewed)),
+    security(("lease" = [])),
+)]
+pub(super) async fn renew(app: State, caller: Caller, Id(id): Id<SessionId>) -> Reply {
+    let (access, now) = (caller.host_of(id)?.into(), now());
+    let until = now + app.settings().config.lease();
+    let session = app.store.renew(access, until, now).await?;
+    Ok(json(StatusCode::OK, &grant(&app, &session).await?))
+}
+
+/// Tells the mediator how long the lease now runs, and returns the same news for the host.
+async fn grant(app: &App, session: &Session) -> Result<Renewed, Refusal> {
+    let claims = LeaseClaims { session: session.host.session, epoch: session.host.epoch };
+    app.link.send(&session.presence_grant(app.settings().config.presence()));
+    // The grant may have overtaken the revocation of a host that was replaced just now.
+    check_lease(app, claims)
+        .await
+        .inspect_err(|_| app.link.send(&Command::RevokePresence(session.host.presence.id)))?;
+    let keys = &app.settings().keys;
+    let renewal = Renewal {
+        now_ms: now(),
+        lease_expires_at_ms: session.leased_until,
+        mediator: app.link.last_addresses(),
+        keys: keys.published.clone(),
+    };
+    Ok(Renewed { lease: keys.issuer.issue(&claims), renewal })
+}

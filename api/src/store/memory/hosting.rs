@@ -1,0 +1,63 @@
+//! The changes to a session that end its attempts: a ban, a closure and a new host.
+
+use muster_shared::{Outcome, Subject, Timestamp, limits::SESSION_BANS};
+
+use super::{Result, Tables};
+use crate::store::{Access, Claim, Departure, Ended, Session, SessionKey, StoreError};
+
+impl Tables {
+    pub(super) fn ban(&mut self, access: Access, subject: Subject, now: Timestamp) -> Result<Vec<Ended>> {
+        let bans = &mut self.directory.reach(access, now)?.bans;
+        if bans.len() >= SESSION_BANS && !bans.contains(&subject) {
+            return Err(StoreError::TooManyBans);
+        }
+        bans.insert(subject);
+        Ok(self.end_undecided(access.session, Some(subject), Outcome::Banned, now))
+    }
+
+    pub(super) fn remove(
+        &mut self,
+        access: Access,
+        revision: Option<u64>,
+        farewell: Option<Outcome>,
+        now: Timestamp,
+    ) -> Result<Departure> {
+        self.directory.reach(access, now)?.check_revision(revision)?;
+        let attempts = farewell.map(|outcome| self.end_undecided(access.session, None, outcome, now));
+        let session = self.directory.remove(access.session, farewell, now).ok_or(StoreError::NoSession)?;
+        Ok(Departure { session, attempts: attempts.unwrap_or_default() })
+    }
+
+    pub(super) fn take_over(&mut self, claim: Claim, now: Timestamp) -> Result<(Departure, Session)> {
+        let key = claim.host.session;
+        self.directory.swept(now).reach(key.into(), now)?.check_claim(&claim, now)?;
+        self.directory.holdings.check_player(&claim.host, claim.sessions_per_player)?;
+        let attempts = self.end_undecided(key, None, Outcome::Replaced, now);
+        let old = self.directory.take(key).ok_or(StoreError::NoSession)?;
+        let departure = Departure { session: old.session.clone(), attempts };
+        let new = old.succeeded(claim, now);
+        let session = new.session.clone();
+        self.directory.put(new);
+        Ok((departure, session))
+    }
+
+    /// Ends the attempts of one player, or of all.
+    fn end_undecided(
+        &mut self,
+        key: SessionKey,
+        of: Option<Subject>,
+        outcome: Outcome,
+        now: Timestamp,
+    ) -> Vec<Ended> {
+        let mut ended = Vec::new();
+        for id in self.directory.get(key).undecided.clone() {
+            let Ok(attempt) = self.attempts.get(id) else { continue };
+            if of.is_none_or(|subject| subject == attempt.subject) {
+                attempt.decided = Some(outcome);
+                ended.extend(attempt.ended(id, now));
+                self.release(id);
+            }
+        }
+        ended
+    }
+}

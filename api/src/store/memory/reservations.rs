@@ -1,0 +1,42 @@
+//! The seats that wait for parties, each lot under the id of its leader's attempt.
+
+use std::{cmp::Reverse, collections::BinaryHeap};
+
+use ahash::AHashMap;
+use muster_shared::{AttemptId, Subject, Timestamp};
+
+use crate::store::SessionKey;
+
+#[derive(Clone, Copy)]
+pub(super) struct Reservation {
+    pub(super) session: SessionKey,
+    pub(super) leader: Subject,
+    pub(super) unused: u16,
+    pub(super) until: Timestamp,
+}
+
+#[derive(Default)]
+pub(super) struct Reservations {
+    running: AHashMap<AttemptId, Reservation>,
+    ends: BinaryHeap<Reverse<(Timestamp, AttemptId)>>,
+}
+
+impl Reservations {
+    pub(super) fn insert(&mut self, id: AttemptId, reservation: Reservation) {
+        self.ends.push(Reverse((reservation.until, id)));
+        self.running.insert(id, reservation);
+    }
+
+    pub(super) fn get(&mut self, id: AttemptId) -> Option<&mut Reservation> {
+        self.running.get_mut(&id)
+    }
+
+    pub(super) fn remove(&mut self, id: AttemptId) -> Option<Reservation> {
+        self.running.remove(&id)
+    }
+
+    pub(super) fn next_lapsed(&mut self, now: Timestamp) -> Option<AttemptId> {
+        self.ends.peek().filter(|Reverse((until, _))| *until <= now)?;
+        self.ends.pop().map(|Reverse((_, id))| id)
+    }
+}
