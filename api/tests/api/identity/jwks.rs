@@ -102,6 +102,7 @@ async fn a_server_with_an_untrusted_certificate_is_not_asked() {
     let _s = Service::with_tenant(|tenant| tenant.jwt = jwt_config(json!({"jwks_url": url}))).await;
     let own = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
     let key = own.signing_key.serialize_der().try_into().unwrap();
+    #[allow(deprecated, reason = "ring is the provider that the API uses")]
     let builder = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
     let tls = builder
         .with_safe_default_protocol_versions()
