@@ -13,6 +13,7 @@ use muster_shared::{
     control::{self, Event, FrameError, Hello, VERSION, Welcome},
     limits::HANDSHAKE,
 };
+use nix::unistd::geteuid;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
     net::UnixStream,
@@ -21,6 +22,7 @@ use tokio::{
 
 use crate::{
     app::{App, now},
+    operations,
     store::{Observation, SessionKey, Store, StoreError},
 };
 
@@ -30,6 +32,7 @@ const LAST_RETRY: Duration = Duration::from_millis(500);
 /// The roles start together, so a mediator that is missing for less than this is not worth a warning.
 const WARN_AFTER: Duration = Duration::from_secs(2);
 const READ_BYTES: usize = 64 * 1024;
+const ROOT: u32 = 0;
 
 #[derive(Debug, thiserror::Error)]
 enum LinkError {
@@ -45,6 +48,8 @@ enum LinkError {
     Stalled,
     #[error("the mediator speaks control version {0} and this API {VERSION}; run matching releases")]
     Version(u16),
+    #[error("user {0} listens on the control socket; run the mediator as the API's user, or as root")]
+    Stranger(u32),
 }
 
 /// Runs until it is dropped.
@@ -85,6 +90,7 @@ async fn connect_patiently(socket: &Path) -> (UnixStream, Vec<u8>, Welcome) {
 /// Returns the stream, what was read beyond the greeting, and the greeting.
 async fn connect(socket: &Path) -> Result<(UnixStream, Vec<u8>, Welcome), LinkError> {
     let mut stream = UnixStream::connect(socket).await?;
+    check_peer(stream.peer_cred()?.uid(), geteuid().as_raw())?;
     let mut hello = Vec::new();
     control::encode(&Hello { min_version: VERSION, max_version: VERSION }, &mut hello);
     stream.write_all(&hello).await?;
@@ -100,11 +106,18 @@ async fn connect(socket: &Path) -> Result<(UnixStream, Vec<u8>, Welcome), LinkEr
     }
 }
 
+/// Whoever listens is sent every capability. A mediator admits its own user and root, so an API that runs as
+/// root cannot tell it from another user's process, and relies on the permissions of the socket's folder.
+fn check_peer(peer: u32, own: u32) -> Result<(), LinkError> {
+    if peer == own || peer == ROOT || own == ROOT { Ok(()) } else { Err(LinkError::Stranger(peer)) }
+}
+
 async fn write_commands(
     app: &App,
     mut writer: impl AsyncWrite + Unpin,
     mut resync: Vec<u8>,
 ) -> Result<Infallible, LinkError> {
+    super::terms(&app.settings()).for_each(|terms| control::encode(&terms, &mut resync));
     for session in app.store.sessions(now()).await? {
         control::encode(&session.presence_grant(app.settings().config.presence()), &mut resync);
     }
@@ -161,6 +174,7 @@ async fn read_more(reader: &mut (impl AsyncRead + Unpin), inbox: &mut Vec<u8>) -
 }
 
 async fn dispatch(app: &App, event: Event) {
+    operations::witness(app, &event);
     let stored = match event {
         Event::AttemptOpened(attempt) => return app.link.answer_opening(attempt, Ok(())),
         Event::AttemptRefused { attempt, outcome } => return app.link.answer_opening(attempt, Err(outcome)),
@@ -179,5 +193,18 @@ async fn dispatch(app: &App, event: Event) {
     // A mediator that outlived an API still reports on what that API granted.
     if let Err(error) = stored {
         tracing::debug!(%error, "ignored an event from the mediator");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_users_process_is_not_taken_for_the_mediator() {
+        assert!(matches!(check_peer(1001, 1000), Err(LinkError::Stranger(1001))));
+        for (peer, own) in [(1000, 1000), (ROOT, 1000), (1000, ROOT)] {
+            assert!(check_peer(peer, own).is_ok());
+        }
     }
 }

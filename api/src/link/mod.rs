@@ -20,7 +20,7 @@ use tokio::{
 
 use self::backlog::Backlog;
 pub(crate) use self::connection::maintain;
-use crate::app::now;
+use crate::{app::now, setup::Settings};
 
 /// A healthy mediator answers within a millisecond; this allows for a machine that is swamped.
 const ANSWER_WITHIN: Duration = Duration::from_secs(2);
@@ -144,6 +144,11 @@ impl Link {
             let _ = scrape.send(samples.to_vec());
         }
     }
+}
+
+/// What the mediator is told of the tenants, on each connection and after each reload.
+pub(crate) fn terms(settings: &Settings) -> impl Iterator<Item = Command> {
+    settings.tenants.all().map(|tenant| Command::SetTerms { tenant: tenant.id, terms: tenant.relay })
 }
 
 /// Where peers reach the mediator that sent `welcome`.

@@ -1,107 +1,94 @@
 //! What operators see and do.
 
 mod audit;
+mod config;
 mod drain;
 mod happening;
-pub(crate) mod metrics;
-mod routes;
+mod metrics;
+mod moderation;
+mod operator;
+mod overview;
+mod paging;
+mod reload;
+mod sessions;
+mod timeline;
 
-use std::sync::{Arc, atomic::Ordering::Relaxed};
+use std::sync::{Arc, atomic::AtomicU64};
 
 use axum::routing::get;
-use muster_shared::Token;
-use serde::{Deserialize, Serialize};
+use muster_shared::Timestamp;
+use parking_lot::Mutex;
+use utoipa_axum::routes;
 
-use self::{audit::AuditLog, drain::Drain, metrics::Metrics};
+use self::{audit::AuditLog, drain::Drain, timeline::Timelines};
 pub(crate) use self::{
     audit::audit,
     drain::admit_new_work,
     happening::{Ending, Happening},
+    operator::Operators,
 };
 use crate::{
-    ConfigError, Setup, StartError,
-    app::{App, Routes},
+    Setup, StartError,
+    app::{App, Routes, now},
 };
 
 pub(crate) mod public {
-    pub use super::{OperatorConfig, RecordsConfig};
-}
-
-/// One `[[operator]]` table: a credential for the operator listener.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct OperatorConfig {
-    /// What the audit log calls this operator.
-    pub name: String,
-    /// The key's SHA-256, in hexadecimal.
-    pub sha256: String,
-    /// The tenants that it reaches; the whole service if absent.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub tenants: Option<Vec<String>>,
-    /// Whether it may only look.
-    #[serde(default)]
-    pub read_only: bool,
-}
-
-/// The `[api.records]` table.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct RecordsConfig {
-    /// How many attempts keep their timelines.
-    pub attempts: usize,
-    /// How many refused join requests keep theirs.
-    pub refusals: usize,
-    /// The most that the audit log's files hold together.
-    pub audit_bytes: u64,
-}
-
-impl Default for RecordsConfig {
-    fn default() -> Self {
-        Self { attempts: 50_000, refusals: 10_000, audit_bytes: 16 << 20 }
-    }
-}
-
-impl RecordsConfig {
-    pub(crate) fn validate(&self) -> Result<(), crate::ConfigError> {
-        Ok(())
-    }
-}
-
-pub(crate) struct Operators {
-    key: Token,
-}
-
-impl Operators {
-    pub(crate) fn new(setup: &Setup) -> Result<Self, ConfigError> {
-        Ok(Self { key: setup.secrets.operator_key.clone() })
-    }
+    pub use super::config::{OperatorConfig, RecordsConfig};
 }
 
 pub(crate) struct Operations {
-    pub(crate) metrics: Metrics,
+    started_at: Timestamp,
+    timelines: Mutex<Timelines>,
     audit: AuditLog,
     drain: Drain,
+    unknown_keys: AtomicU64,
 }
 
 impl Operations {
     pub(crate) fn new(setup: &Setup) -> Result<Self, StartError> {
-        Ok(Self { metrics: Metrics::default(), audit: AuditLog::open(setup)?, drain: Drain::default() })
+        Ok(Self {
+            started_at: now(),
+            timelines: Mutex::new(Timelines::new(&setup.config.records)),
+            audit: AuditLog::open(setup)?,
+            drain: Drain::default(),
+            unknown_keys: AtomicU64::new(0),
+        })
     }
 }
 
 /// Tells the timelines, the metrics and the webhooks.
 pub(crate) fn note(app: &App, happening: Happening<'_>) {
-    let metrics = &app.operations.metrics;
-    match happening {
-        Happening::JoinGranted { .. } => drop(metrics.joins_granted.fetch_add(1, Relaxed)),
-        Happening::JoinRefused { outcome, .. } => metrics.joins_refused.count(outcome),
-        Happening::JoinEnded { outcome, late: false, .. } => metrics.joins_ended.count(outcome),
-        _ => {}
+    let now = now();
+    app.operations.timelines.lock().note(happening, now);
+    crate::webhooks::note(app, &happening);
+}
+
+/// Tells the timelines what the mediator saw of an attempt.
+pub(crate) fn witness(app: &App, event: &muster_shared::control::Event) {
+    if let Some((attempt, sighting)) = timeline::Sighting::of(event, now) {
+        app.operations.timelines.lock().witness(attempt, sighting);
     }
 }
 
 pub(crate) fn routes() -> Routes {
-    Routes::new().route("/metrics", get(routes::metrics))
+    Routes::new()
+        .route("/metrics", get(metrics::scrape))
+        .routes(routes!(overview::overview))
+        .routes(routes!(overview::usage))
+        .routes(routes!(sessions::page))
+        .routes(routes!(sessions::close))
+        .routes(routes!(moderation::revoke))
+        .routes(routes!(moderation::lift))
+        .routes(routes!(drain::routes::status, drain::routes::begin, drain::routes::cancel))
+        .routes(routes!(audit::routes::page))
+        .routes(routes!(timeline::routes::page))
+        .routes(routes!(timeline::routes::one))
 }
 
-pub(crate) async fn run(_: Arc<App>) {}
+pub(crate) fn run(app: Arc<App>) -> impl Future<Output = ()> + Send {
+    // Read before the task starts, since a reload may come first.
+    let settings = app.settings.load_full();
+    async move {
+        tokio::join!(reload::follow(&app, settings), drain::enforce(&app));
+    }
+}

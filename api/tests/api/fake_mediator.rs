@@ -30,7 +30,17 @@ impl FakeMediator {
         mediator
     }
 
+    /// The next command but for the tenants' terms, which come with every connection and reload.
     pub(crate) async fn command(&mut self) -> Command {
+        loop {
+            match self.any_command().await {
+                Command::SetTerms { .. } => {}
+                command => return command,
+            }
+        }
+    }
+
+    pub(crate) async fn any_command(&mut self) -> Command {
         self.read().await
     }
 

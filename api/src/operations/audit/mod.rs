@@ -1,6 +1,8 @@
 //! The audit log. One thread owns its files, so that no request waits for the disk on the runtime.
 
+mod action;
 mod files;
+pub(super) mod routes;
 
 use std::{
     fmt::Display,
@@ -14,6 +16,7 @@ use std::{
 use muster_shared::{Outcome, TenantId, http::operator::AuditEntry};
 use tokio::sync::{mpsc, oneshot};
 
+pub(super) use self::action::{Action, uninterrupted};
 use self::files::Files;
 use crate::{
     Setup, StartError,
@@ -44,12 +47,17 @@ pub(crate) fn audit(app: &App, actor: &str, tenant: TenantId, action: &'static s
 }
 
 /// An entry for something done to the whole service just now. It is numbered as it is written.
-pub(super) fn entry(actor: String, action: &str) -> AuditEntry {
+fn entry(actor: String, action: &str) -> AuditEntry {
     let action = action.to_owned();
     AuditEntry { number: 0, at_ms: now(), actor, tenant: None, action, target: None, refused: None }
 }
 
-pub(super) fn append(app: &App, entry: AuditEntry) {
+/// Records what the service did by itself.
+pub(super) fn audit_service(app: &App, action: &str, tenant: Option<&str>) {
+    append(app, AuditEntry { tenant: tenant.map(str::to_owned), ..entry("service".into(), action) });
+}
+
+fn append(app: &App, entry: AuditEntry) {
     let (log, max_bytes) = (&app.operations.audit, app.settings().config.records.audit_bytes);
     if log.jobs.try_send(Job::Append { entry, max_bytes, written: None }).is_err() {
         log.lost.fetch_add(1, Relaxed);
@@ -58,7 +66,7 @@ pub(super) fn append(app: &App, entry: AuditEntry) {
 }
 
 /// Returns once the entry is on the disk, or has been counted as lost.
-pub(super) async fn append_durably(app: &App, entry: AuditEntry) {
+async fn append_durably(app: &App, entry: AuditEntry) {
     let (log, max_bytes) = (&app.operations.audit, app.settings().config.records.audit_bytes);
     let (written, done) = oneshot::channel();
     let sent = log.jobs.send(Job::Append { entry, max_bytes, written: Some(written) }).await;
@@ -83,7 +91,7 @@ impl AuditLog {
     }
 
     /// The newest entries that pass `filter`, among all that were appended before this call.
-    pub(super) async fn read(&self, filter: Filter, limit: usize) -> Result<Vec<AuditEntry>, Refusal> {
+    async fn read(&self, filter: Filter, limit: usize) -> Result<Vec<AuditEntry>, Refusal> {
         let (answer, answered) = oneshot::channel();
         // A job that is not taken drops its sender, which fails the wait below.
         let _ = self.jobs.send(Job::Read { filter, limit, answer }).await;

@@ -1,0 +1,81 @@
+//! `GET /metrics`: every role's metrics. Each label's values come from an enum or from the configuration.
+
+mod exposition;
+mod joins;
+mod process;
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use axum::http::StatusCode;
+use muster_shared::control::Sample;
+
+use self::exposition::Exposition;
+pub(super) use self::joins::JoinTally;
+use super::{
+    operator::Operator,
+    overview::{Load, TENANT_ID},
+};
+use crate::{
+    app::{App, State},
+    edge,
+    http::{Reply, respond},
+    identity::{self, Tenants},
+    store::Store,
+};
+
+pub(super) async fn scrape(app: State, operator: Operator) -> Reply {
+    operator.require_whole_service()?;
+    let load = Load::measure(&app).await?;
+    let mut out = Exposition::default();
+    if let Ok(process) = tokio::task::spawn_blocking(process::Process::measure).await {
+        process.expose(&mut out);
+    }
+    if let Ok(attempts) = app.store.attempt_count().await {
+        out.api("attempts", "Attempts remembered.", &[], attempts);
+    }
+    let joins = app.operations.timelines.lock().tally.clone();
+    joins.expose(&mut out);
+    expose_state(&app, &load, &mut out);
+    expose_tenants(&app, &load, &joins, &mut out);
+    let settings = app.settings();
+    let mediator = load.mediator.into_iter().filter_map(|sample| name_tenant(sample, &settings.tenants));
+    mediator.chain(identity::samples(&app)).chain(edge::samples(&app)).for_each(|sample| out.sample(&sample));
+    Ok(respond(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", out.to_string()))
+}
+
+fn expose_state(app: &App, load: &Load, out: &mut Exposition) {
+    let (operations, (sessions, players)) = (&app.operations, load.total());
+    let (link_up, draining) = (app.link.welcome().is_some(), operations.drain.deadline().is_some());
+    let unknown_keys = operations.unknown_keys.load(Relaxed);
+    out.api("build_info", "The API's release.", &[("version", env!("CARGO_PKG_VERSION"))], 1);
+    out.api("start_time_seconds", "When the API started, since 1970.", &[], operations.started_at.0 / 1000);
+    out.api("link_up", "Whether the control link to the mediator is up.", &[], u8::from(link_up));
+    out.api("draining", "Whether the service is draining.", &[], u8::from(draining));
+    out.api("sessions", "Sessions that hold a lease.", &[], sessions);
+    out.api("players", "Players in those sessions.", &[], players);
+    out.api("audit_lost_total", "Audit entries that were not written.", &[], operations.audit.lost());
+    out.api("operator_unknown_keys_total", "Operator requests with an unknown key.", &[], unknown_keys);
+}
+
+fn expose_tenants(app: &App, load: &Load, joins: &JoinTally, out: &mut Exposition) {
+    for tenant in app.settings().tenants.all() {
+        let (usage, name) = (load.usage(tenant, joins), ("tenant", tenant.name.as_str()));
+        out.api("tenant_sessions", "A tenant's sessions.", &[name], usage.sessions);
+        out.api("tenant_players", "A tenant's players.", &[name], usage.players);
+        for (stage, count) in [
+            ("granted", usage.joins_granted),
+            ("refused", usage.joins_refused),
+            ("connected", usage.joins_connected),
+        ] {
+            out.api("tenant_joins_total", "A tenant's joins, by stage.", &[name, ("stage", stage)], count);
+        }
+    }
+}
+
+/// The series of a tenant that is no longer configured are left out.
+fn name_tenant(mut sample: Sample, tenants: &Tenants) -> Option<Sample> {
+    if let Some(label) = sample.labels.iter_mut().find(|(name, _)| name == TENANT_ID) {
+        *label = ("tenant".into(), tenants.get(label.1.parse().ok()?)?.name.clone());
+    }
+    Some(sample)
+}

@@ -1,0 +1,141 @@
+//! Listing and closing sessions.
+
+use std::sync::Arc;
+
+use axum::{
+    http::{StatusCode, Uri},
+    response::IntoResponse,
+};
+use muster_shared::{
+    Outcome, SessionId, TenantId,
+    control::Cutoff,
+    http::operator::{SessionEntry, SessionPage},
+};
+
+use super::{
+    Ending,
+    audit::{Action, uninterrupted},
+    operator::Operator,
+    paging,
+};
+use crate::{
+    app::{App, State, now},
+    directory,
+    http::{Id, Params, Refusal, Reply, json},
+    identity::Tenant,
+    store::{Session, SessionKey},
+};
+
+/// How many sessions are closed before other tasks get a turn.
+const BATCH: usize = 200;
+
+/// List sessions, hidden ones too
+#[utoipa::path(
+    get, path = "/v1/ops/sessions", operation_id = "list_all_sessions", tag = "sessions",
+    security(("operator_key" = [])),
+    params(
+        ("tenant" = Option<String>, Query, description = "Only this tenant"),
+        ("limit" = Option<u32>, Query, minimum = 1, maximum = 200, description = "The most on one page; 50 if absent"),
+        ("cursor" = Option<String>, Query, description = "The `next` of the page before"),
+    ),
+    responses((status = 200, description = "A page of sessions", body = SessionPage)),
+)]
+pub(super) async fn page(app: State, operator: Operator, uri: Uri) -> Reply {
+    let params = Params::parse(&uri, &["tenant", "limit", "cursor"])?;
+    let limit = paging::limit(&params)?;
+    let cursor =
+        params.text("cursor").map(|text| read_cursor(text).ok_or_else(paging::bad_cursor)).transpose()?;
+    let mut tenants = operator.tenants(&app, params.text("tenant"))?;
+    tenants.retain(|tenant| cursor.is_none_or(|cursor| cursor.tenant <= tenant.id));
+    tenants.sort_by_key(|tenant| tenant.id);
+    let mut sessions = Vec::new();
+    for tenant in &tenants {
+        let after = cursor.filter(|cursor| cursor.tenant == tenant.id).map(|cursor| cursor.id);
+        let found = directory::sessions_of(&app, tenant.id, after, limit + 1 - sessions.len()).await?;
+        sessions.extend(found.iter().map(|session| entry(tenant, session)));
+        if sessions.len() > limit {
+            break;
+        }
+    }
+    let next = paging::trim(&mut sessions, limit, |last| {
+        format!("{}.{}", TenantId::of(&last.tenant), last.listing.id)
+    });
+    Ok(json(StatusCode::OK, &SessionPage { sessions, next }))
+}
+
+fn read_cursor(text: &str) -> Option<SessionKey> {
+    let (tenant, id) = text.split_once('.')?;
+    Some(SessionKey { tenant: tenant.parse().ok()?, id: id.parse().ok()? })
+}
+
+fn entry(tenant: &Tenant, session: &Session) -> SessionEntry {
+    SessionEntry {
+        tenant: tenant.name.clone(),
+        listing: Arc::unwrap_or_clone(session.listing.clone()),
+        present: now() < session.fresh_until,
+        relay: session.host.relay,
+        lease_expires_at_ms: session.leased_until,
+    }
+}
+
+/// Close a session, and cut its routes
+#[utoipa::path(
+    delete, path = "/v1/ops/sessions/{id}", operation_id = "close_session", tag = "sessions",
+    security(("operator_key" = [])),
+    params(("id" = SessionId, Path, description = "The session")),
+    responses((status = 204, description = "It is closed")),
+)]
+pub(super) async fn close(app: State, operator: Operator, id: Result<Id<SessionId>, Refusal>) -> Reply {
+    uninterrupted(async move {
+        let mut action = Action::new(&operator, "close_session");
+        let reply = close_one(&app, &operator, id, &mut action).await;
+        action.conclude(&app, reply).await
+    })
+    .await
+}
+
+async fn close_one(
+    app: &App,
+    operator: &Operator,
+    id: Result<Id<SessionId>, Refusal>,
+    action: &mut Action,
+) -> Reply {
+    let Id(id) = id?;
+    action.upon(id);
+    operator.require_write()?;
+    for tenant in operator.tenants(app, None)? {
+        if close_if_there(app, SessionKey { tenant: tenant.id, id }).await? {
+            action.within(&tenant);
+            return Ok(StatusCode::NO_CONTENT.into_response());
+        }
+    }
+    Err(Refusal::new(Outcome::NotFound, "there is no such session; its host may have left"))
+}
+
+async fn close_if_there(app: &App, key: SessionKey) -> Result<bool, Refusal> {
+    match directory::close(app, key, Ending::Closed).await {
+        Ok(()) => Ok(true),
+        Err(refusal) if matches!(refusal.code(), Outcome::NotFound | Outcome::Closed | Outcome::Revoked) => {
+            Ok(false)
+        }
+        Err(refusal) => Err(refusal),
+    }
+}
+
+pub(super) async fn close_all(app: &App, tenant: TenantId) -> Result<(), Refusal> {
+    let mut after = None;
+    loop {
+        let batch = directory::sessions_of(app, tenant, after, BATCH).await?;
+        let Some(last) = batch.last() else { return Ok(()) };
+        after = Some(last.host.session.id);
+        for session in &batch {
+            close_if_there(app, session.host.session).await?;
+        }
+        tokio::task::yield_now().await;
+    }
+}
+
+/// Routes outlive their listings, so closing a tenant's sessions does not reach them all.
+pub(super) fn cut_all(app: &App, tenant: TenantId) {
+    app.link.cut(Cutoff { tenant, session: None, subject: None, at: now(), outcome: Outcome::Closed });
+}
