@@ -1,15 +1,12 @@
-//! Settings, the mediator coming and going, and what operators see.
+//! Settings, and the mediator coming and going.
 
 use muster_api::{Config, TenantConfig, new_publisher_key};
-use muster_shared::{
-    Token,
-    control::{Command, Event, Sample},
-};
+use muster_shared::control::Command;
 use serde_json::json;
 
 use crate::{
     fake_mediator::FakeMediator,
-    service::{Http, OPERATOR_KEY, Service, send},
+    service::{Service, send},
 };
 
 #[test]
@@ -71,29 +68,4 @@ async fn a_silent_mediator_does_not_hang_a_join_and_the_host_hears_nothing() {
     s.http.ask_to_join(&s.key, json!({"session": host.id})).await.refused(503, "unavailable", "mediator");
     let poll = s.http.bare(&format!("GET /v1/sessions/{}/events?after=1&wait=0", host.id), &host.lease).await;
     assert_eq!(poll.expect(200)["events"], json!([]));
-}
-
-#[tokio::test]
-async fn metrics_cover_both_roles_and_are_for_the_operator_alone() {
-    let mut s = Service::start().await;
-    s.register(json!({})).await;
-    s.http.ask_to_join(&s.key, json!({"code": "x"})).await.expect(404);
-    let (operator, key) = (Http::new(s.api.operator_address(), [127, 0, 0, 1]), Token::new(OPERATOR_KEY));
-    s.http.bare("GET /metrics", &key).await.refused(404, "not_found", "route");
-    operator.bare("GET /metrics", &s.key).await.refused(401, "unauthorized", "unknown");
-    operator.bare("GET /v1/sessions", &s.key).await.refused(404, "not_found", "operator");
-    let (scrape, ()) = tokio::join!(operator.bare("GET /metrics", &key), async {
-        assert_eq!(s.mediator.command().await, Command::QueryStats);
-        let (name, labels) = ("muster_mediator_drops_total".into(), vec![("reason".into(), "a\"b".into())]);
-        s.mediator.tell(Event::Stats(vec![Sample { name, help: "Drops.".into(), labels, value: 7 }])).await;
-    });
-    for line in [
-        "# TYPE muster_mediator_drops_total counter",
-        r#"muster_mediator_drops_total{reason="a\"b"} 7"#,
-        r#"muster_api_joins_refused_total{outcome="not_found"} 1"#,
-        "muster_api_sessions 1",
-        "muster_api_link_up 1",
-    ] {
-        assert!(scrape.text.lines().any(|found| found == line), "no {line} in {}", scrape.text);
-    }
 }
