@@ -47,8 +47,12 @@ async fn revoke_player(
     let Revoke { tenant, user_id, subject, seconds } = request?;
     let tenant = operator.tenant(app, &tenant)?;
     action.within(&tenant);
+    // Named first, because a revocation that cannot be saved is refused and yet in force.
+    let user = user_id.as_deref().map(|id| identity::vouched_player(app, tenant.id, Some(id))).transpose()?;
+    if let Some(subject) = subject.or(user.map(|player| player.subject)) {
+        action.upon(subject);
+    }
     let revocation = identity::revoke(app, &tenant, RevokeRequest { user_id, subject, seconds }).await?;
-    action.upon(revocation.subject);
     Ok(json(StatusCode::OK, &revocation))
 }
 

@@ -12,9 +12,10 @@ use muster_shared::{
 use super::{metrics::JoinTally, operator::Operator};
 use crate::{
     app::{App, State, now},
-    directory::{self, Census},
+    directory,
     http::{Params, Refusal, Reply, json},
     identity::Tenant,
+    store::Census,
 };
 
 /// The mediator knows tenants only by their ids, which it gives under this label.

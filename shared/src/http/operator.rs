@@ -145,13 +145,14 @@ pub struct Revoke {
     pub tenant: String,
     /// The studio's own id for the player.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[cfg_attr(feature = "openapi", schema(min_length = 1))]
+    #[cfg_attr(feature = "openapi", schema(min_length = 1, max_length = 256))]
     pub user_id: Option<String>,
     /// The player's pseudonym.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<Subject>,
     /// How long the player is also refused new tokens.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(minimum = 1, maximum = 4_294_967_295_u32, format = Int64))]
     pub seconds: Option<u32>,
 }
 
