@@ -48,8 +48,8 @@ async fn revoke_player(
     let tenant = operator.tenant(app, &tenant)?;
     action.within(&tenant);
     // Named first, because a revocation that cannot be saved is refused and yet in force.
-    let user = user_id.as_deref().map(|id| identity::vouched_player(app, tenant.id, Some(id))).transpose()?;
-    if let Some(subject) = subject.or(user.map(|player| player.subject)) {
+    let user = user_id.as_deref().map(|id| identity::subject_of(app, tenant.id, id)).transpose()?;
+    if let Some(subject) = subject.or(user) {
         action.upon(subject);
     }
     let revocation = identity::revoke(app, &tenant, RevokeRequest { user_id, subject, seconds }).await?;

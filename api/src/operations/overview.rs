@@ -12,10 +12,9 @@ use muster_shared::{
 use super::{metrics::JoinTally, operator::Operator};
 use crate::{
     app::{App, State, now},
-    directory,
+    directory::{self, Census},
     http::{Params, Refusal, Reply, json},
     identity::Tenant,
-    store::Census,
 };
 
 /// The mediator knows tenants only by their ids, which it gives under this label.

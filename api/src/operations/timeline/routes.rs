@@ -16,7 +16,7 @@ use super::{
 use crate::{
     app::{App, State},
     http::{Id, Params, Refusal, Reply, json},
-    identity::vouched_player,
+    identity::subject_of,
     operations::{operator::Operator, paging},
 };
 
@@ -79,11 +79,8 @@ fn searched(
 ) -> Result<AHashMap<TenantId, Within>, Refusal> {
     let mut tenants = AHashMap::new();
     for tenant in operator.tenants(app, named)? {
-        let player = user_id.map(|id| vouched_player(app, tenant.id, Some(id))).transpose()?;
-        tenants.insert(
-            tenant.id,
-            Within { name: tenant.name.clone(), user: player.map(|player| player.subject) },
-        );
+        let user = user_id.map(|id| subject_of(app, tenant.id, id)).transpose()?;
+        tenants.insert(tenant.id, Within { name: tenant.name.clone(), user });
     }
     Ok(tenants)
 }

@@ -111,16 +111,13 @@ async fn a_timeline_merges_every_source_whichever_comes_first_and_is_redacted() 
     let (answer, attempt) = tokio::join!(ask, async {
         let Command::OpenAttempt(opened) = s.mediator.command().await else { panic!("no attempt") };
         let (attempt, host, client) = (opened.attempt, proven(Mapping::None), proven(Mapping::Unknown));
-        for event in [
-            Event::Arrivals { attempt, host, client },
-            Event::Introduced(attempt),
-            Event::AttemptOpened(attempt),
-        ] {
+        for event in [Event::Arrivals { attempt, host, client }, Event::AttemptOpened(attempt)] {
             s.mediator.tell(event).await;
         }
         attempt
     });
     let grant = JoinGrant::decode(answer.expect(201)["grant"].as_str().unwrap()).unwrap();
+    tell(&mut s, [Event::Introduced(attempt)]).await;
     for (credential, nat) in [(&grant.report_token, "stable"), (&host.lease, "unknown")] {
         let report = json!({"outcome": "connected", "path": "direct", "nat": nat});
         s.http.call(&format!("POST /v1/joins/{attempt}/outcome"), credential, report).await.expect(204);
