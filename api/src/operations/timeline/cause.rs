@@ -55,7 +55,7 @@ pub(super) fn of_attempt(attempt: &Attempt) -> Finding {
         }
         other => {
             let text =
-                format!("A peer reported `{other}`. Check both games' logs, versions and socket modes.");
+                format!("It failed with `{other}`. Check both games' logs, versions and socket modes.");
             return (Cause::PeerFailed, text);
         }
     };
