@@ -158,8 +158,9 @@ async fn bans_and_revocations_are_named_before_and_during_an_attempt() {
     let revocation = json!({"tenant": "demo/dev", "user_id": "bob", "seconds": 600});
     root.call("POST /v1/ops/revocations", revocation).await.expect(200);
     for (user, cause) in [("ada", "banned"), ("bob", "revoked")] {
+        assert_eq!(root.get(&format!("joins?user_id={user}")).await["joins"][0]["cause"], cause);
         s.http.ask_to_join(&s.key, target(user)).await.expect(403);
-        let joins = root.get(&format!("joins?user_id={user}")).await;
+        let joins = root.get(&format!("joins?outcome={cause}")).await;
         assert_eq!(column(&joins["joins"], "cause"), json!([cause, cause]));
     }
     let actors = column(&root.get("audit").await["entries"], "actor");
