@@ -3,15 +3,16 @@
 use std::{collections::HashMap, net::SocketAddr, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
-use muster_sdk::{Decision, Event, HostOptions, Managed, Path, PeerId, RelayPolicy, Subject};
+use muster_sdk::{Decision, Event, HostOptions, Managed, Path, PeerId, RelayPolicy, Subject, Visibility};
 use muster_shared::limits::SESSION_PEERS;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
 use super::{
     Access, failure,
     game_socket::{EMPTY, GameSocket},
     quality::{self, Quality, Ticker},
+    terms,
 };
 use crate::{address, output::Output, stop::Stop};
 
@@ -29,6 +30,15 @@ pub(crate) struct Args {
     /// How many players may be connected at once [default: 256]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=i64::from(SESSION_PEERS)))]
     capacity: Option<u16>,
+    /// An attribute that browsers see and filter by: text, a number, true or false; repeatable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = terms::attribute)]
+    attr: Vec<(String, Value)>,
+    /// Let players join only by the code or the id
+    #[arg(long)]
+    unlisted: bool,
+    /// The region to host in [default: the API's own]
+    #[arg(long, value_name = "NAME|nearest")]
+    region: Option<String>,
     /// When play may cross the relay, if the tenant leaves the choice to hosts
     #[arg(long, value_name = "never|fallback|always")]
     relay: Option<RelayPolicy>,
@@ -48,6 +58,9 @@ pub(crate) async fn run(args: Args, output: Output) -> Result<()> {
     let join_flags = join_flags(server, &options.version);
     options.capacity = args.capacity;
     options.relay = args.relay;
+    options.attributes = args.attr.into_iter().collect();
+    options.visibility = if args.unlisted { Visibility::Unlisted } else { Visibility::Public };
+    options.placement = terms::placement(args.region);
     let mut stop = Stop::on_signals()?;
     let client = args.access.client()?;
     let link =
@@ -65,11 +78,11 @@ pub(crate) async fn run(args: Args, output: Output) -> Result<()> {
 /// What players must give `muster join` beside the code, quoted for a shell.
 fn join_flags(server: SocketAddr, version: &str) -> String {
     let listen = format!("--listen 127.0.0.1:{}", server.port());
-    if version.is_empty() {
-        listen
-    } else {
-        format!("{listen} --game-version='{}'", version.replace('\'', r"'\''"))
-    }
+    if version.is_empty() { listen } else { format!("{listen} --game-version={}", quoted(version)) }
+}
+
+fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 struct Tunnel {
@@ -135,10 +148,15 @@ impl Tunnel {
 
     fn announce(&self, event: Event) {
         match event {
-            Event::Listed { session, code } => self.output.event(
-                json!({"event": "listed", "session": session, "code": code}),
-                format!("Listed. Players run: muster join {code} {}", self.join_flags),
-            ),
+            Event::Listed { session, code } => {
+                let mut json = json!({"event": "listed", "session": session, "code": code});
+                let mut text = format!("Listed. Players run: muster join {code} {}", self.join_flags);
+                if let Some(region) = self.link.region() {
+                    text = format!("{text} --region={}", quoted(&region));
+                    json["region"] = region.into();
+                }
+                self.output.event(json, text);
+            }
             Event::Delisted(error) => self.output.event(
                 json!({"event": "delisted", "outcome": error.outcome()}),
                 format!("No longer listed ({error}). Listing again; players stay connected."),

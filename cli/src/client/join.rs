@@ -10,13 +10,23 @@ use super::{
     Access, failure,
     game_socket::{EMPTY, GameSocket},
     quality::{self, Quality, Ticker},
+    terms,
 };
 use crate::{address, output::Output, stop::Stop};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The host's join code, in any letter case, or the session's id
-    code: String,
+    #[arg(required_unless_present = "quick", conflicts_with_all = ["quick", "where"])]
+    code: Option<String>,
+    /// Join the fullest public match that has room and meets each --where
+    #[arg(long)]
+    quick: bool,
+    #[command(flatten)]
+    terms: terms::Args,
+    /// The region to look in; `nearest` tries each in turn [default: the API's own]
+    #[arg(long, value_name = "NAME|nearest")]
+    region: Option<String>,
     /// The UDP address for the game client to connect to; port 0 picks a free one
     #[arg(long, value_name = "ADDR", value_parser = address::parse)]
     listen: SocketAddr,
@@ -34,7 +44,11 @@ pub(crate) async fn run(args: Args, output: Output) -> Result<()> {
     let socket = GameSocket::listen(args.listen).map_err(|error| {
         anyhow!("cannot listen on {}: {error}; give --listen another port, or port 0", args.listen)
     })?;
-    let mut options = args.code.parse().map_or_else(|_| JoinOptions::code(&args.code), JoinOptions::session);
+    let mut options = match args.code {
+        Some(code) => code.parse().map_or_else(|_| JoinOptions::code(&code), JoinOptions::session),
+        None => JoinOptions::quick(args.terms.into_terms()?),
+    };
+    options.placement = terms::placement(args.region);
     options.version = args.game_version.unwrap_or_default();
     let mut stop = Stop::on_signals()?;
     let started = Instant::now();

@@ -7,9 +7,12 @@ pub(crate) mod host;
 pub(crate) mod join;
 mod quality;
 pub(crate) mod sessions;
+mod terms;
+
+use std::fs;
 
 use anyhow::{Context, Result, bail};
-use muster_sdk::{Client, Credential, Token};
+use muster_sdk::{Client, ClientOptions, Credential, Token};
 
 const FROM_FILE: &str = "to load what `muster up` wrote, run: set -a; . DIR/credentials.env; set +a";
 
@@ -26,6 +29,9 @@ struct Access {
     /// A publisher key or a player token. Prefer the variable: other users can read a command line
     #[arg(long, env = "MUSTER_KEY", hide_env_values = true)]
     key: Option<String>,
+    /// A PEM file with the private CA to trust, in place of this machine's own
+    #[arg(long, env = "MUSTER_CA_FILE", value_name = "FILE")]
+    ca_file: Option<String>,
 }
 
 impl Access {
@@ -39,7 +45,16 @@ impl Access {
                 bail!("no credential: set MUSTER_KEY, or MUSTER_TENANT to be a guest; {FROM_FILE}")
             }
         };
-        Client::new(api, credential).context("cannot use --api (MUSTER_API)")
+        let read = |path| {
+            fs::read_to_string(path).with_context(|| {
+                format!("cannot read {path:?} as PEM text; check --ca-file (MUSTER_CA_FILE)")
+            })
+        };
+        let mut options = ClientOptions::default();
+        options.ca_pem = given(&self.ca_file).map(read).transpose()?;
+        let also = if options.ca_pem.is_some() { " with --ca-file (MUSTER_CA_FILE)" } else { "" };
+        Client::with_options(api, credential, &options)
+            .context(format!("cannot use --api (MUSTER_API){also}"))
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use muster_sdk::{Browse, Listing};
 use serde_json::json;
 
-use super::{Access, failure};
+use super::{Access, failure, terms};
 use crate::output::Output;
 
 #[derive(clap::Args)]
@@ -14,6 +14,17 @@ pub(crate) struct Args {
     /// Show only the matches of this version
     #[arg(long, value_name = "TEXT")]
     game_version: Option<String>,
+    #[command(flatten)]
+    terms: terms::Args,
+    /// Show only the matches with at least this many free seats
+    #[arg(long, value_name = "N")]
+    free: Option<u16>,
+    /// players, name, created or attr.NAME; after a -, in descending order
+    #[arg(long, value_name = "KEY", allow_hyphen_values = true)]
+    sort: Option<String>,
+    /// The region to show [default: the API's own]
+    #[arg(long, value_name = "NAME|nearest")]
+    region: Option<String>,
     /// How many listings to fetch with each request
     #[arg(long, value_name = "N", default_value_t = muster_shared::limits::PAGE_LISTINGS as u16)]
     page_size: u16,
@@ -25,6 +36,8 @@ pub(crate) fn run(args: Args, output: Output) -> Result<()> {
     let client = args.access.client()?;
     let mut query = Browse::default();
     query.version = args.game_version;
+    query.terms = args.terms.into_terms()?;
+    (query.free, query.sort, query.placement) = (args.free, args.sort, terms::placement(args.region));
     query.limit = Some(args.page_size);
     let mut shown = 0;
     loop {

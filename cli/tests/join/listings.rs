@@ -54,6 +54,8 @@ fn a_listing_holds_no_address_and_no_secret() {
     let id = host.registration.id;
     let listing = serde_json::json!({
         "id": id, "name": "raw", "version": "", "capacity": 256, "players": 0, "attributes": {},
+        "free": 256, "visibility": "public", "region": "default", "revision": 1,
+        "created_at_ms": rig::listings(&rig::guest(&service))[0].created_at_ms,
     });
     let get = |path: &str| raw::get(&service, path, &service.key).parse::<serde_json::Value>().unwrap();
     assert_eq!(get("/v1/sessions"), serde_json::json!({"sessions": [listing], "next": null}));
@@ -84,11 +86,7 @@ fn a_dropped_host_removes_its_listing_and_tells_its_players() {
     assert_eq!(rig::listings(&guest).len(), 1);
     drop(host);
     rig::eventually("it is gone", || rig::listings(&guest).is_empty());
-    let outcome = rig::event(&player.game, |event| match event {
-        Event::Disconnected { outcome, .. } => Some(*outcome),
-        _ => None,
-    });
-    assert_eq!(outcome, Outcome::Closed);
+    assert_eq!(rig::disconnected(&player.game), Outcome::Closed);
 }
 
 #[test]

@@ -23,29 +23,26 @@ pub(crate) fn call<T>(service: &Service, call: impl AsyncFnOnce(Api) -> T) -> T 
 
 /// The body of a successful GET, as it was sent.
 pub(crate) fn get(service: &Service, path: &str, token: &str) -> String {
-    let (host, mut response) = (service.api.trim_start_matches("http://"), String::new());
+    send(&service.api, &format!("GET {path}"), token, "")
+}
+
+/// The body of the answer to `request`, a method and a path, which must succeed.
+pub(crate) fn send(url: &str, request: &str, token: &str, json: &str) -> String {
+    let (host, mut response) = (url.trim_start_matches("http://"), String::new());
     let mut stream = TcpStream::connect(host).unwrap();
     stream.set_read_timeout(Some(DEADLINE)).unwrap();
-    let request = format!("GET {path} HTTP/1.0\r\nHost: {host}\r\nAuthorization: Bearer {token}\r\n\r\n");
-    stream.write_all(request.as_bytes()).unwrap();
+    let head = format!("{request} HTTP/1.0\r\nHost: {host}\r\nAuthorization: Bearer {token}\r\n");
+    let body = format!("Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{json}", json.len());
+    stream.write_all((head + &body).as_bytes()).unwrap();
     stream.read_to_string(&mut response).unwrap();
-    assert_eq!(response.split(' ').nth(1), Some("200"), "{response}");
+    assert!(response.split(' ').nth(1).is_some_and(|status| status.starts_with('2')), "{response}");
     response.split_once("\r\n\r\n").unwrap().1.to_owned()
 }
 
 /// What a backend asks for on a player's behalf.
 pub(crate) fn grant(service: &Service, session: SessionId, user: &str, client_key: PeerKey) -> Token {
     let (session, user_id) = (Some(session), Some(user.to_owned()));
-    let request = JoinRequest {
-        terms: None,
-        reservation: None,
-        seats: None,
-        session,
-        code: None,
-        version: String::new(),
-        client_key,
-        user_id,
-    };
+    let request = JoinRequest { session, user_id, ..JoinRequest::new(client_key, "") };
     call(service, async |api| api.join(&request).await).unwrap().grant
 }
 
@@ -165,6 +162,10 @@ pub(crate) struct Host<'a> {
 
 impl<'a> Host<'a> {
     pub(crate) fn registered(service: &'a Service) -> Self {
+        Self::relaying(service, RelayPolicy::Never)
+    }
+
+    pub(crate) fn relaying(service: &'a Service, relay: RelayPolicy) -> Self {
         let (host_key, (version, attributes)) = (Identity::generate().public_key(), Default::default());
         let request = Register {
             visibility: Default::default(),
@@ -173,7 +174,7 @@ impl<'a> Host<'a> {
             version,
             capacity: None,
             attributes,
-            relay: Some(RelayPolicy::Never),
+            relay: Some(relay),
         };
         let registration = call(service, async |api| api.register(&request).await).unwrap();
         let presence =

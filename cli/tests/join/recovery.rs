@@ -2,19 +2,9 @@
 
 use std::{net::UdpSocket, thread::sleep, time::Duration};
 
-use muster_load::service::Service;
 use muster_sdk::{Decision, Event, HostOptions, JoinOptions, Outcome, SharedSocket};
-use nix::{
-    sys::signal::{Signal, kill},
-    unistd::Pid,
-};
 
-use crate::rig::{self, Host};
-
-fn crash(service: &Service, role: &str, pid: u32) {
-    kill(Pid::from_raw(pid.cast_signed()), Signal::SIGKILL).unwrap();
-    assert_eq!(service.up.event("restarted").unwrap()["role"], role);
-}
+use crate::rig::{self, Host, crash};
 
 #[test]
 fn a_host_relists_by_itself_after_the_api_crashes() {

@@ -9,8 +9,14 @@ use std::{
 use muster_load::service::{DEADLINE, Options, Service};
 use muster_sdk::{
     Applicant, Browse, Client, Credential, Decision, Event, HostOptions, JoinOptions, Listing, Managed,
-    Outcome, PeerId, RelayPolicy, SessionId, SharedSocket, Token,
+    Outcome, PeerId, RelayPolicy, SessionId, SharedSocket, Subject, Token,
 };
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+
+use crate::raw;
 
 /// A second tenant, which [`with_other_tenant`] adds.
 pub(crate) const OTHER_TENANT: &str = "other/dev";
@@ -46,6 +52,17 @@ pub(crate) fn guest(service: &Service) -> Client {
 
 pub(crate) fn guest_of(service: &Service, tenant: &str) -> Client {
     Client::new(&service.api, Credential::Guest { tenant: tenant.into() }).unwrap()
+}
+
+/// A player whom the studio's backend has signed in.
+pub(crate) fn player(service: &Service, user: &str) -> (Client, Subject) {
+    let issued = raw::call(service, async |api| api.player_token(user).await).unwrap();
+    (Client::new(&service.api, Credential::Token(issued.token)).unwrap(), issued.subject)
+}
+
+pub(crate) fn crash(service: &Service, role: &str, pid: u32) {
+    kill(Pid::from_raw(pid.cast_signed()), Signal::SIGKILL).unwrap();
+    assert_eq!(service.up.event("restarted").unwrap()["role"], role);
 }
 
 pub(crate) fn listings(client: &Client) -> Vec<Listing> {
@@ -90,6 +107,24 @@ pub(crate) fn joined(game: &Managed) -> Result<PeerId, Outcome> {
         Event::Connected { peer, .. } => Some(Ok(*peer)),
         Event::JoinFailed { outcome, .. } => Some(Err(*outcome)),
         Event::Failed(error) => Some(Err(error.outcome())),
+        _ => None,
+    })
+}
+
+#[track_caller]
+pub(crate) fn disconnected(game: &Managed) -> Outcome {
+    event(game, |event| match event {
+        Event::Disconnected { outcome, .. } => Some(*outcome),
+        _ => None,
+    })
+}
+
+/// Why a host stops, which it must do without trying to list again.
+#[track_caller]
+pub(crate) fn stopped(game: &Managed) -> Outcome {
+    event(game, |event| match event {
+        Event::Failed(error) => Some(error.outcome()),
+        Event::Listed { .. } | Event::Delisted(_) => panic!("the host goes on: {event:?}"),
         _ => None,
     })
 }

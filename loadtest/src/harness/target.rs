@@ -1,14 +1,14 @@
 //! The service under load: one started here on loopback, or a deployment named on the command line.
 
 use std::{
-    env,
+    env, fs,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 use muster_load::service::{Options, Service};
-use muster_sdk::{Credential, Token, http::Api};
+use muster_sdk::{ClientOptions, Credential, Token, http::Api};
 
 use crate::report::Worker;
 
@@ -19,6 +19,9 @@ pub(crate) struct TargetOptions {
     // It has no environment variable, so that an exported MUSTER_API never redirects load.
     #[arg(long, value_name = "URL", conflicts_with_all = ["muster", "workers", "backend"])]
     api: Option<String>,
+    /// With --api, a PEM file with the private CA to trust
+    #[arg(long, env = "MUSTER_CA_FILE", value_name = "FILE")]
+    ca_file: Option<String>,
     /// The executable to start [default: the muster next to this one]
     #[arg(long, value_name = "PATH")]
     muster: Option<PathBuf>,
@@ -59,22 +62,31 @@ impl TargetOptions {
         let Some(url) = &self.api else {
             let service = self.start()?;
             return Ok(Target {
-                api: client(&service.api, &service.key)?,
+                api: client(&service.api, &service.key, None)?,
+                ca_pem: None,
                 url: service.api.clone(),
                 place: Place::Here(Box::new(service)),
             });
         };
         let key = env::var("MUSTER_KEY").ok().filter(|key| !key.trim().is_empty());
         let key = key.context("--api needs a publisher key of that deployment; put it in MUSTER_KEY")?;
-        let api = client(url, key.trim())?;
+        let read = |path| {
+            fs::read_to_string(path).with_context(|| {
+                format!("cannot read {path:?} as PEM text; check --ca-file (MUSTER_CA_FILE)")
+            })
+        };
+        let ca_pem = self.ca_file.as_ref().filter(|path| !path.trim().is_empty()).map(read).transpose()?;
+        let api = client(url, key.trim(), ca_pem.clone())?;
         let origin = reqwest::Url::parse(url.trim())?.origin().ascii_serialization();
         let url = url.trim().trim_end_matches('/').trim_end_matches("/v1").to_owned();
-        Ok(Target { api, url, place: Place::Elsewhere { origin } })
+        Ok(Target { api, url, ca_pem, place: Place::Elsewhere { origin } })
     }
 
     fn start(&self) -> Result<Service> {
         let mut options = Options::new(muster_executable(self.muster.as_deref())?)
-            .backend(&self.backend.to_ascii_lowercase());
+            .backend(&self.backend.to_ascii_lowercase())
+            // Every player of the run comes from one address.
+            .set("[api]", "connections.per_address = 0");
         if let Some(workers) = self.workers {
             options = options.workers(workers.into());
         }
@@ -101,8 +113,10 @@ pub(crate) fn muster_executable(given: Option<&Path>) -> Result<PathBuf> {
     Ok(path)
 }
 
-fn client(url: &str, key: &str) -> Result<Api> {
-    Ok(Api::new(url, Credential::Token(Token::new(key)))?)
+fn client(url: &str, key: &str, ca_pem: Option<String>) -> Result<Api> {
+    let mut options = ClientOptions::default();
+    options.ca_pem = ca_pem;
+    Ok(Api::with_options(url, Credential::Token(Token::new(key)), &options)?)
 }
 
 /// Dropping it stops a service that was started here.
@@ -111,6 +125,7 @@ pub(crate) struct Target {
     pub(crate) api: Api,
     /// With no trailing slash.
     pub(crate) url: String,
+    pub(crate) ca_pem: Option<String>,
     place: Place,
 }
 

@@ -24,7 +24,9 @@ impl<'a> Station<'a> {
     }
 
     pub(super) fn start(lab: &Lab, site: Site<'a>, adjust: impl FnOnce(Options) -> Options) -> Result<Self> {
-        let options = adjust(Options::new(&lab.muster).ip(site.inside.into()));
+        // One peer makes a whole wave's joins, far faster than any player would.
+        let unlimited = r#"rates.exempt = ["0.0.0.0/0", "::/0"]"#;
+        let options = adjust(Options::new(&lab.muster).ip(site.inside.into()).set("[api]", unlimited));
         let service = site.machine().enter(|| options.start()).context("cannot start the service")?;
         let listener: SocketAddr = service.api.trim_start_matches("http://").parse()?;
         Ok(Self { api: SocketAddr::new(IpAddr::V4(site.public), listener.port()), service, site })

@@ -78,7 +78,7 @@ async fn measure(options: &Options, harness: &Harness, fleet: &mut Fleet<'_>) ->
     let operation = |number| {
         let (api, found, mut query) = (in_turn(&players, number).api, found.clone(), Browse::default());
         (query.version, query.limit) = (Some(fleet.version.clone()), Some(options.limit));
-        query.attributes = options.draw();
+        query.terms.attr = options.draw();
         async move {
             found.fetch_add(api.browse(&query).await?.sessions.len(), Relaxed);
             Ok(Instant::now())

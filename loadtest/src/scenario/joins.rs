@@ -87,16 +87,7 @@ pub(super) async fn join(player: Player, found: Match, echoes: usize) -> Result<
     let Player { api, identity, .. } = player;
     let client_key = identity.public_key();
     let mut visit = Visit { peer: Peer::bind(found.local_ip, identity).await?, report: None };
-    let request = JoinRequest {
-        terms: None,
-        reservation: None,
-        seats: None,
-        session: Some(found.session),
-        code: None,
-        version: found.version,
-        client_key,
-        user_id: None,
-    };
+    let request = JoinRequest { session: Some(found.session), ..JoinRequest::new(client_key, found.version) };
     let answer = api.join(&request).await?;
     let grant = JoinGrant::decode(answer.grant.expose()).map_err(|_| Outcome::InvalidRequest)?;
     let host = visit.peer.node.join(Instant::now(), grant.meeting);

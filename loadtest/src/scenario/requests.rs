@@ -17,7 +17,7 @@ use muster_shared::{
     limits::ATTEMPT_RANGE,
 };
 use nix::{time::ClockId, unistd::Pid};
-use reqwest::RequestBuilder;
+use reqwest::{Certificate, RequestBuilder};
 use tokio::task::JoinSet;
 
 use super::{
@@ -39,7 +39,7 @@ const TERMS: Terms = Terms {
 };
 const AT_ONCE: usize = 256;
 const PHASES_PER_SECOND: u32 = 4;
-/// Under the API's default caps, since an attempt that nobody follows up is pending until it expires.
+/// Under the API's default caps and a match's seats, since an attempt that nobody follows up is pending until it expires.
 const PENDING_PER_PLAYER: u32 = 12;
 const PENDING_PER_HOST: u32 = 200;
 const MOST_PENDING: u32 = 500_000;
@@ -116,7 +116,7 @@ async fn measure(load: Load, harness: &Harness, fleet: &mut Fleet<'_>) -> Result
     let (mut readers, offers_read) = (JoinSet::new(), Arc::default());
     let sessions = read_events(harness, fleet, &mut readers, &offers_read).await?;
 
-    let (http, url) = (client(&harness.target.url)?, &harness.target.url);
+    let (http, url) = (client(&harness.target.url, harness.target.ca_pem.as_deref())?, &harness.target.url);
     let (mut ledger, mut joins) = (Ledger::open(harness)?, 0);
     let operation = |number| {
         if number % u64::from(per_phase) == 0 {
@@ -168,23 +168,18 @@ async fn read_events(
 }
 
 /// Set up as the SDK's is, which has no call for `/healthz`.
-fn client(url: &str) -> reqwest::Result<reqwest::Client> {
+fn client(url: &str, ca_pem: Option<&str>) -> reqwest::Result<reqwest::Client> {
     let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    if url.starts_with("http:") { builder.no_proxy().tls_certs_only([]) } else { builder }.build()
+    let roots = |pem: &str| Certificate::from_pem_bundle(pem.trim_start_matches('\u{feff}').as_bytes());
+    match ca_pem {
+        _ if url.starts_with("http:") => builder.no_proxy().tls_certs_only([]).build(),
+        Some(pem) => builder.tls_certs_only(roots(pem)?).build(),
+        None => builder.build(),
+    }
 }
 
 fn join_request(session: SessionId, version: &str) -> JoinRequest {
-    let client_key = PeerKey::random(&mut rand::rng());
-    JoinRequest {
-        terms: None,
-        reservation: None,
-        seats: None,
-        session: Some(session),
-        code: None,
-        version: version.to_owned(),
-        client_key,
-        user_id: None,
-    }
+    JoinRequest { session: Some(session), ..JoinRequest::new(PeerKey::random(&mut rand::rng()), version) }
 }
 
 async fn send(request: RequestBuilder) -> Result<(), Outcome> {

@@ -6,11 +6,12 @@ use muster_shared::{Outcome, Role, http::Page};
 use tokio::{runtime, sync::oneshot};
 
 use crate::{
-    Applicant, Browse, Credential, Decision, Error, Health, HostOptions, Identity, JoinOptions, Managed,
-    SharedSocket, Survey,
+    Applicant, Browse, ClientOptions, Credential, Decision, Error, Health, HostOptions, Identity,
+    JoinOptions, Managed, Region, SharedSocket, Survey,
     http::Api,
     managed::Socket,
     node::{Mode, Node},
+    regions::Atlas,
     session::{Admit, Session},
     survey,
     upkeep::{self, Done},
@@ -20,7 +21,7 @@ use crate::{
 /// methods may be called inside or outside an async runtime.
 #[derive(Clone, Debug)]
 pub struct Client {
-    api: Api,
+    atlas: Arc<Atlas>,
     pub(crate) runtime: runtime::Handle,
     /// The thread ends when the last clone drops this.
     _running: Arc<oneshot::Sender<()>>,
@@ -37,7 +38,16 @@ pub(crate) struct Started {
 impl Client {
     /// A client of the API at `api_url`. It connects to nothing yet.
     pub fn new(api_url: &str, credential: Credential) -> Result<Self, Error> {
-        let api = Api::new(api_url, credential)?;
+        Self::with_options(api_url, credential, &ClientOptions::default())
+    }
+
+    /// As [`Self::new`], with options.
+    pub fn with_options(
+        api_url: &str,
+        credential: Credential,
+        options: &ClientOptions,
+    ) -> Result<Self, Error> {
+        let atlas = Arc::new(Atlas::new(Api::with_options(api_url, credential, options)?.retrying()));
         let failed =
             |error| Error::new(Outcome::Unavailable, format!("cannot start the SDK's thread: {error}"));
         let runtime = runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
@@ -47,26 +57,43 @@ impl Client {
             .name("muster-sdk".into())
             .spawn(move || runtime.block_on(stopped))
             .map_err(failed)?;
-        Ok(Self { api, runtime: handle, _running: Arc::new(running) })
+        Ok(Self { atlas, runtime: handle, _running: Arc::new(running) })
+    }
+
+    /// Gives this client and its clones a new credential, such as a fresh JWT. Running matches go on.
+    pub fn set_credential(&self, credential: Credential) {
+        self.atlas.home.set_credential(credential);
+    }
+
+    /// Measures the UDP round trip to every region at once, and blocks meanwhile. The nearest is first.
+    pub fn regions(&self) -> Result<Vec<Region>, Error> {
+        let atlas = self.atlas.clone();
+        self.wait_for(async move { atlas.regions().await })
     }
 
     /// Fetches one page of listings, and blocks until it has come.
     pub fn browse(&self, query: &Browse) -> Result<Page, Error> {
-        let (api, query) = (self.api.clone(), query.clone());
-        self.wait_for(async move { api.browse(&query).await })
+        let (atlas, mut query) = (self.atlas.clone(), query.clone());
+        self.wait_for(async move {
+            let place = atlas.places(&query.placement).await?.swap_remove(0);
+            if query.terms.regions.is_empty() {
+                query.terms.regions.extend(place.region);
+            }
+            place.api.browse(&query).await
+        })
     }
 
     /// Asks whether the service is ready for joins, and blocks until it has answered.
     pub fn health(&self) -> Result<Health, Error> {
-        let api = self.api.clone();
+        let api = self.atlas.home.clone();
         self.wait_for(async move { api.health().await })
     }
 
     /// Finds out, with no match, whether UDP reaches the mediator and what kind of NAT is on the way. It blocks
     /// for a few round trips, or for up to six seconds more if addresses stay silent.
     pub fn survey(&self) -> Result<Survey, Error> {
-        let api = self.api.clone();
-        survey::run(&self.wait_for(async move { api.probe().await })?)
+        let api = self.atlas.home.clone();
+        survey::run(&self.wait_for(async move { api.probe(None).await })?)
     }
 
     fn wait_for<T: Send + 'static>(
@@ -115,18 +142,21 @@ impl Client {
 
     fn start_hosting(&self, mode: Mode, local: SocketAddr, options: HostOptions, admit: Admit) -> Started {
         let identity = Identity::generate();
-        let request = options.into_request(identity.public_key());
+        let (atlas, host_key) = (self.atlas.clone(), identity.public_key());
         let mut node = Node::new(Instant::now(), mode, identity, rand::random());
-        request.capacity.into_iter().for_each(|capacity| node.set_capacity(capacity));
+        if let (Some(capacity), None) = (options.capacity, options.succeeds) {
+            node.set_capacity(capacity);
+        }
         let (upkeep, line, done) = upkeep::line();
-        self.runtime.spawn(upkeep::host(self.api.clone(), request, line));
+        self.runtime.spawn(async move { upkeep::host(&atlas, options, host_key, line).await });
         Started { session: Session::new(node, Role::Host, upkeep, local), admit, done, client: self.clone() }
     }
 
     fn start_joining(&self, mode: Mode, local: SocketAddr, options: JoinOptions) -> Started {
         let node = Node::new(Instant::now(), mode, options.identity.clone(), rand::random());
         let (upkeep, line, done) = upkeep::line();
-        self.runtime.spawn(upkeep::join(self.api.clone(), options, line));
+        let atlas = self.atlas.clone();
+        self.runtime.spawn(async move { upkeep::join(&atlas, options, line).await });
         let admit = Box::new(|_: &Applicant| Decision::Reject);
         Started {
             session: Session::new(node, Role::Client, upkeep, local),

@@ -9,11 +9,23 @@ pub struct Error {
     outcome: Outcome,
     detail: String,
     pub(crate) retry_after: Option<Duration>,
+    /// No answer came, so the request may or may not have taken effect.
+    pub(crate) unanswered: bool,
 }
 
 impl Error {
     pub(crate) fn new(outcome: Outcome, detail: impl Into<String>) -> Self {
-        Self { outcome, detail: detail.into(), retry_after: None }
+        Self { outcome, detail: detail.into(), retry_after: None, unanswered: false }
+    }
+
+    pub(crate) fn unanswered(self) -> Self {
+        Self { unanswered: true, ..self }
+    }
+
+    /// Whether the same request may well work later.
+    pub(crate) fn is_passing(&self) -> bool {
+        use Outcome::{Overloaded, RateLimited, TimedOut, Unavailable};
+        matches!(self.outcome, Overloaded | RateLimited | TimedOut | Unavailable)
     }
 
     /// What a program should act on.
@@ -44,6 +56,9 @@ impl From<Outcome> for Error {
                 "the mediator does not answer; check that UDP can reach it, and use a grant while it is fresh"
             }
             Outcome::Closed => "the other peer left",
+            Outcome::Banned => "the host has banned this player from the match",
+            Outcome::Revoked => "this player's access has been revoked",
+            Outcome::Replaced => "the match has moved to another host; join it again by the same code",
             other => other.as_str(),
         };
         Self::new(outcome, detail)

@@ -2,7 +2,7 @@
 
 use std::{fmt, net::SocketAddr, time::Duration};
 
-use muster_shared::{Outcome, Path, SessionId, Subject};
+use muster_shared::{Outcome, Path, SessionId, Subject, Token};
 
 use crate::Error;
 
@@ -29,8 +29,13 @@ pub enum Event {
     },
     /// The match cannot be joined for now. Connected peers stay, and the SDK relists by itself.
     Delisted(Error),
-    /// The API refused a change to the listing, which stays as it was.
+    /// The API refused a change to the listing or to its bans, which stay as they were.
     UpdateRefused(Error),
+    /// At a party's leader: seats are held for the other members.
+    Reserved {
+        /// For each member's [`JoinOptions::reservation`](crate::JoinOptions::reservation).
+        reservation: Token,
+    },
     /// The host admitted the client.
     Connected {
         /// The other side.
@@ -77,7 +82,7 @@ pub enum Event {
         /// [`Outcome::Closed`] if either side left on purpose.
         outcome: Outcome,
     },
-    /// The join failed, or the match could not be listed. Nothing follows.
+    /// The join failed, the match could not be listed, or this host may not go on. Nothing follows.
     Failed(Error),
 }
 

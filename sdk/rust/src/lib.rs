@@ -27,6 +27,7 @@
 
 #![forbid(unsafe_code)]
 
+mod browse;
 mod client;
 mod error;
 mod event;
@@ -36,11 +37,13 @@ mod interfaces;
 mod managed;
 pub mod node;
 mod options;
+mod regions;
 mod session;
 mod shared_socket;
 mod survey;
 mod upkeep;
 
+pub use browse::Browse;
 pub use client::Client;
 pub use error::Error;
 pub use event::{Applicant, Asked, Decision, Event, PeerId, PeerStats};
@@ -48,10 +51,11 @@ pub use identity::Identity;
 pub use managed::Managed;
 pub use muster_shared::{
     Mapping, Outcome, Path, PeerKey, RelayPolicy, SessionId, Subject, Token,
-    http::{Attributes, Listing, Page, Update},
+    http::{Attributes, Listing, Page, Terms, Update, Visibility},
     ticket::TicketError,
 };
 pub use node::{Origin, Transmit};
-pub use options::{Browse, Credential, HostOptions, JoinOptions};
+pub use options::{ClientOptions, Credential, HostOptions, JoinOptions, Placement};
+pub use regions::Region;
 pub use shared_socket::{Refusal, SharedSocket};
 pub use survey::{Contact, Health, Reply, Survey};

@@ -1,18 +1,21 @@
 //! A node joined to its upkeep task: all that the two socket modes have in common.
 
-use std::{collections::VecDeque, net::SocketAddr, time::Instant};
+use std::{
+    collections::{HashMap, HashSet, VecDeque},
+    net::SocketAddr,
+    time::Instant,
+};
 
 use muster_shared::{
-    Outcome, Role,
+    Outcome, Role, SessionId, Subject,
     http::{Mediator, Update},
-    limits::SESSION_PEERS,
 };
 
 use crate::{
-    Applicant, Error, Event,
+    Applicant, Error, Event, PeerId,
     interfaces::local_addresses,
     node::{Node, Output, SocketId},
-    upkeep::{News, Upkeep},
+    upkeep::{News, Order, Upkeep},
 };
 
 /// The host's admission callback.
@@ -35,9 +38,13 @@ pub(crate) struct Session {
     pub(crate) events: VecDeque<Event>,
     pub(crate) sockets_to_open: Vec<SocketId>,
     pub(crate) sockets_to_close: Vec<SocketId>,
+    pub(crate) id: Option<SessionId>,
+    pub(crate) region: Option<String>,
     role: Role,
     bound: SocketAddr,
-    players: u16,
+    /// The API refuses them too. This covers the time until it knows, as after a relisting.
+    banned: HashSet<Subject>,
+    players: HashMap<PeerId, Subject>,
     listing: Listing,
 }
 
@@ -52,17 +59,23 @@ impl Session {
             sockets_to_close: Vec::new(),
             role,
             bound,
-            players: 0,
+            id: None,
+            region: None,
+            banned: HashSet::new(),
+            players: HashMap::new(),
             listing: Listing::NeverListed,
         }
     }
 
     /// Takes in what the service said at `at`.
     pub(crate) fn hear(&mut self, at: Instant, news: News) {
-        if self.upkeep.reports.is_none() {
+        if self.upkeep.is_stopped() {
             return;
         }
         match news {
+            News::Placed { session, region } => (self.id, self.region) = (Some(session), region),
+            News::Inherited { bans } => self.banned.extend(bans),
+            News::Reserved(reservation) => self.events.push_back(Event::Reserved { reservation }),
             News::Registered(registration) => {
                 self.find_addresses(&registration.renewal.mediator);
                 self.node.host(at, &registration);
@@ -95,12 +108,11 @@ impl Session {
     pub(crate) fn settle(&mut self, now: Instant) {
         while let Some(output) = self.node.poll_output() {
             match output {
-                Output::Ask(applicant) => self.asks.push_back(applicant),
-                Output::Report(attempt, report) => {
-                    if let Some(reports) = &self.upkeep.reports {
-                        let _ = reports.send((attempt, report));
-                    }
+                Output::Ask(applicant) if self.banned.contains(&applicant.subject) => {
+                    self.node.expel(now, applicant.subject, Outcome::Banned);
                 }
+                Output::Ask(applicant) => self.asks.push_back(applicant),
+                Output::Report(attempt, report) => self.upkeep.order(Order::Report(attempt, report)),
                 Output::PresenceLost => self.lose_presence(now),
                 Output::PresenceRestored => {
                     if let Listing::Unconfirmed(listed) = &self.listing {
@@ -138,28 +150,44 @@ impl Session {
             (Role::Client, Event::JoinFailed { outcome, .. }) => {
                 return self.events.push_back(Event::Failed((*outcome).into()));
             }
-            (Role::Host, Event::Connected { .. }) => self.count_players(1),
-            (Role::Host, Event::Disconnected { .. }) => self.count_players(-1),
+            (Role::Host, Event::Connected { peer, subject: Some(subject), .. }) => {
+                self.players.insert(*peer, *subject);
+            }
+            (Role::Host, Event::Disconnected { peer, .. }) => {
+                self.players.remove(peer);
+                self.upkeep.order(Order::PlayerLeft);
+            }
             _ => {}
         }
         self.events.push_back(event);
     }
 
-    fn count_players(&mut self, change: i16) {
-        self.players = self.players.saturating_add_signed(change);
-        self.upkeep.listing.send_modify(|listing| listing.players = Some(self.players));
+    pub(crate) fn update(&mut self, update: Update) {
+        self.upkeep.order(Order::Update(Box::new(update)));
     }
 
-    pub(crate) fn update(&mut self, update: Update) {
-        self.upkeep.listing.send_modify(|listing| {
-            listing.name = update.name.or(listing.name.take());
-            listing.capacity = update.capacity.or(listing.capacity);
-            listing.players = update.players.map(|players| players.min(SESSION_PEERS)).or(listing.players);
-            listing.attributes = update.attributes.or(listing.attributes.take());
-        });
+    pub(crate) fn ban(&mut self, now: Instant, subject: Subject) {
+        self.banned.insert(subject);
+        self.upkeep.order(Order::Ban(subject));
+        self.node.expel(now, subject, Outcome::Banned);
+    }
+
+    pub(crate) fn unban(&mut self, subject: Subject) {
+        self.banned.remove(&subject);
+        self.upkeep.order(Order::Unban(subject));
+    }
+
+    pub(crate) fn step_down(&mut self) {
+        self.upkeep.order(Order::StepDown);
     }
 
     fn fail(&mut self, now: Instant, error: Error) {
+        // Only this outcome tells the players that there is a new host to join.
+        if error.outcome() == Outcome::Replaced {
+            for subject in self.players.values().copied().collect::<Vec<_>>() {
+                self.node.expel(now, subject, Outcome::Replaced);
+            }
+        }
         self.close(now);
         self.events.push_back(Event::Failed(error));
     }
@@ -168,6 +196,6 @@ impl Session {
     pub(crate) fn close(&mut self, now: Instant) {
         self.node.close(now);
         self.settle(now);
-        self.upkeep.reports = None;
+        self.upkeep.stop();
     }
 }

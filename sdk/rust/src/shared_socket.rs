@@ -2,7 +2,7 @@
 
 use std::{net::SocketAddr, time::Instant};
 
-use muster_shared::{Outcome, http::Update, ticket::TicketError};
+use muster_shared::{Outcome, SessionId, Subject, http::Update, ticket::TicketError};
 
 use crate::{Applicant, Error, Event, Origin, PeerId, PeerStats, Transmit, client::Started};
 
@@ -78,6 +78,31 @@ impl SharedSocket {
     /// At the host: changes the listing.
     pub fn update(&mut self, update: Update) {
         self.0.session.update(update);
+    }
+
+    /// At the host: ends this player's connections at once, and refuses them until [`Self::unban`].
+    pub fn ban(&mut self, subject: Subject) {
+        self.0.session.ban(Instant::now(), subject);
+    }
+
+    /// At the host: lets a banned player join again.
+    pub fn unban(&mut self, subject: Subject) {
+        self.0.session.unban(subject);
+    }
+
+    /// At the host: lets one of [`Update::successors`] take the match over. The listing then outlives this.
+    pub fn step_down(&mut self) {
+        self.0.session.step_down();
+    }
+
+    /// The match's id, once the API has given it. A join by a backend's grant never learns it.
+    pub fn session(&self) -> Option<SessionId> {
+        self.0.session.id
+    }
+
+    /// The match's region, once it is known, unless its placement is [`Home`](crate::Placement::Home).
+    pub fn region(&self) -> Option<String> {
+        self.0.session.region.clone()
     }
 
     /// Leaves. Send what [`Self::poll_transmit`] then returns, so that the peers need not time out.

@@ -21,6 +21,9 @@ use crate::{Error, interfaces::local_addresses, node::sounding::classify};
 const RETRY: Duration = Duration::from_millis(200);
 /// Three seconds, after which silence is not loss.
 const TRIES: usize = 15;
+/// A region that is silent for 1.6 s is not the one to play in.
+const REGION_TRIES: usize = 8;
+const REGION_SAMPLES: usize = 3;
 
 /// A service that is ready for joins.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,11 +94,27 @@ pub(crate) fn run(probe: &Probe) -> Result<Survey, Error> {
     let failed = |error| Error::new(Outcome::Unavailable, format!("cannot use a UDP socket: {error}"));
     let mut surveyor = Surveyor::new(probe).map_err(failed)?;
     // A counting NAT is told by the order of its ports, so the main addresses go first.
-    let addresses = surveyor.ask(&probe.mediator.addresses).map_err(failed)?;
-    let observers = surveyor.ask(&probe.mediator.observers).map_err(failed)?;
+    let addresses = surveyor.ask(&probe.mediator.addresses, TRIES).map_err(failed)?;
+    let observers = surveyor.ask(&probe.mediator.observers, TRIES).map_err(failed)?;
     let (mapping, address_dependent) =
         judge(&local_addresses(surveyor.bound, &probe.mediator.addresses), &addresses, &observers);
     Ok(Survey { clock_offset_ms, addresses, observers, mapping, address_dependent })
+}
+
+/// The shortest of a few round trips to the mediator that `probe` names. It blocks.
+pub(crate) fn round_trip(probe: &Probe) -> Option<Duration> {
+    let (mut surveyor, mut addresses) = (Surveyor::new(probe).ok()?, probe.mediator.addresses.clone());
+    let sample = |_| {
+        let contacts = surveyor.ask(&addresses, REGION_TRIES).ok()?;
+        let answers = contacts.iter().filter_map(|contact| match contact.reply {
+            Reply::Seen { round_trip, .. } => Some((round_trip, contact.address)),
+            _ => None,
+        });
+        let (round_trip, quickest) = answers.min()?;
+        addresses = vec![quickest];
+        Some(round_trip)
+    };
+    (0..REGION_SAMPLES).map_while(sample).min()
 }
 
 fn judge(local: &[SocketAddr], addresses: &[Contact], observers: &[Contact]) -> (Mapping, Option<bool>) {
@@ -123,10 +142,10 @@ impl<'a> Surveyor<'a> {
         Ok(Self { probe, bound: socket.local_addr()?, socket, sent: Vec::new() })
     }
 
-    fn ask(&mut self, addresses: &[SocketAddr]) -> io::Result<Vec<Contact>> {
+    fn ask(&mut self, addresses: &[SocketAddr], tries: usize) -> io::Result<Vec<Contact>> {
         let silent = |address: &SocketAddr| Contact { address: canonical(*address), reply: Reply::Silent };
         let mut contacts: Vec<_> = addresses.iter().map(silent).collect();
-        for _ in 0..TRIES {
+        for _ in 0..tries {
             for contact in contacts.iter_mut().filter(|contact| contact.reply == Reply::Silent) {
                 if let Err(error) = self.send(contact.address) {
                     contact.reply = Reply::Unroutable(error.to_string());

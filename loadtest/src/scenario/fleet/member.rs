@@ -43,7 +43,7 @@ impl Member {
     pub(in crate::scenario) async fn beat(&mut self) -> Result<(), Failure> {
         let now = Instant::now();
         if self.renew_at <= now + self.period / 2 {
-            self.api.renew(self.session, &self.lease).await?;
+            self.lease = self.api.renew(self.session, &self.lease).await?.lease;
             self.renew_at = now + self.renew_every;
         }
         self.beacon.report().await

@@ -22,12 +22,17 @@ use crate::{
     scenario::peer::{Peer, local_ip},
 };
 
+/// The API counts each player who connects, so a host gives their seats back after this many have left.
+const LEAVERS_PER_COUNT: u16 = 16;
+
 type Listed = oneshot::Sender<Result<(), Failure>>;
 
 pub(super) struct Host {
     peer: Peer,
     lease: Arc<Lease>,
     reports: JoinSet<()>,
+    players: u16,
+    leavers: u16,
     /// Told once whether the match could be listed.
     listed: Option<Listed>,
 }
@@ -56,9 +61,15 @@ impl Host {
         let mut peer = Peer::bind(local_ip, identity).await?;
         peer.node.host(Instant::now(), &registration);
         let life = renewal.lease_expires_at_ms.since(renewal.now_ms);
-        let lease =
-            Arc::new(Lease { api, session, token: registration.lease, life, tally: harness.tally.clone() });
-        let host = Self { peer, lease, reports: JoinSet::new(), listed: Some(listed) };
+        let lease = Arc::new(Lease {
+            api,
+            session,
+            token: registration.lease.into(),
+            life,
+            tally: harness.tally.clone(),
+        });
+        let host =
+            Self { peer, lease, reports: JoinSet::new(), players: 0, leavers: 0, listed: Some(listed) };
         Ok((host, Match { session, version: request.version, local_ip }))
     }
 
@@ -106,8 +117,18 @@ impl Host {
                 let lease = self.lease.clone();
                 self.reports.spawn(async move { lease.report(attempt, report).await });
             }
+            Output::Event(Event::Connected { .. }) => self.players += 1,
+            Output::Event(Event::Disconnected { .. }) => self.see_off(),
             Output::PresenceLost => self.lose_presence(),
             _ => {}
+        }
+    }
+
+    fn see_off(&mut self) {
+        (self.players, self.leavers) = (self.players - 1, (self.leavers + 1) % LEAVERS_PER_COUNT);
+        if self.leavers == 0 {
+            let (lease, players) = (self.lease.clone(), self.players);
+            self.reports.spawn(async move { lease.count(players).await });
         }
     }
 

@@ -5,7 +5,7 @@ use std::{collections::HashMap, convert::Infallible, sync::Arc, time::Duration};
 use futures_util::StreamExt;
 use muster_sdk::http::Api;
 use muster_shared::{
-    AttemptId,
+    AttemptId, Token,
     http::{HostEvent, Meeting, Registration},
 };
 use parking_lot::Mutex;
@@ -22,6 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(15);
 
 pub(super) struct Host {
     pub(super) registration: Registration,
+    lease: Mutex<Token>,
     offers: Mutex<HashMap<AttemptId, Meeting>>,
     offered: Notify,
     listed: Notify,
@@ -29,7 +30,12 @@ pub(super) struct Host {
 
 impl Host {
     pub(super) fn new(registration: Registration) -> Self {
-        Self { registration, offers: Mutex::default(), offered: Notify::new(), listed: Notify::new() }
+        let lease = Mutex::new(registration.lease.clone());
+        Self { registration, lease, offers: Mutex::default(), offered: Notify::new(), listed: Notify::new() }
+    }
+
+    pub(super) fn lease(&self) -> Token {
+        self.lease.lock().clone()
     }
 
     /// What fails here shows in the joins that then fail.
@@ -54,11 +60,13 @@ impl Host {
     }
 
     async fn renew(&self, api: &Api) -> Infallible {
-        let Registration { id, lease, renewal, .. } = &self.registration;
+        let Registration { id, renewal, .. } = &self.registration;
         let interval = renewal.lease_expires_at_ms.since(renewal.now_ms) / 3;
         loop {
             sleep(interval).await;
-            let _ = api.renew(*id, lease).await;
+            if let Ok(renewed) = api.renew(*id, &self.lease()).await {
+                *self.lease.lock() = renewed.lease;
+            }
         }
     }
 
@@ -72,7 +80,7 @@ impl Host {
     async fn listen(&self, api: &Api) -> Infallible {
         let mut after = 0;
         loop {
-            if let Ok(mut events) = api.events(self.registration.id, &self.registration.lease, after).await {
+            if let Ok(mut events) = api.events(self.registration.id, &self.lease(), after).await {
                 while let Some((number, event)) = events.next().await {
                     after = number;
                     self.hear(event);

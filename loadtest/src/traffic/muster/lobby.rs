@@ -12,6 +12,7 @@ use muster_sdk::{Identity, http::Api};
 use muster_shared::{
     AttemptId, Outcome, PeerKey, RelayPolicy, Role,
     http::{Attributes, JoinGrant, JoinRequest, Meeting, Register},
+    limits::SESSION_PEERS,
     wire::Route,
 };
 use parking_lot::Mutex;
@@ -52,6 +53,11 @@ pub(crate) struct Pair {
 }
 
 impl Lobby {
+    /// How many hosts have seats for so many attempts, each of which holds one until it expires.
+    pub(crate) fn hosts_for(attempts: u32) -> u32 {
+        attempts.div_ceil(SESSION_PEERS.into())
+    }
+
     pub(crate) fn new(api: &Api, size: u32) -> Self {
         Self {
             api: api.clone(),
@@ -117,14 +123,9 @@ impl Lobby {
         let (board, index) = (self.board()?, (number % self.size as u64) as usize);
         let host = self.hosts.lock()[index].clone();
         let request = JoinRequest {
-            terms: None,
-            reservation: None,
-            seats: None,
             session: Some(host.registration.id),
-            code: None,
-            version: self.version.clone(),
-            client_key: self.key,
             user_id: Some(format!("{}-{number}", self.version)),
+            ..JoinRequest::new(self.key, &self.version)
         };
         let answer = self.api.join(&request).await?;
         let client = JoinGrant::decode(answer.grant.expose()).map_err(|_| Outcome::InvalidRequest)?.meeting;
@@ -146,7 +147,7 @@ impl Lobby {
         tasks.shutdown().await;
         let hosts = std::mem::take(&mut *self.hosts.lock());
         let remove = async |host: Arc<Host>| {
-            let _ = self.api.remove(host.registration.id, &host.registration.lease).await;
+            let _ = self.api.remove(host.registration.id, &host.lease()).await;
         };
         let _ = timeout(FAREWELL, stream::iter(hosts).for_each_concurrent(AT_ONCE, remove)).await;
     }

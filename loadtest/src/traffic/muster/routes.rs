@@ -36,7 +36,7 @@ impl Routes {
     /// How long one stays silent while the others are opened.
     const REFRESH: Duration = Duration::from_secs(ROUTE_IDLE.as_secs() * 2 / 5);
 
-    /// Opens `count` routes between at most `hosts` hosts and as many players' sockets.
+    /// Opens `count` routes between `hosts` hosts, or as many as have the seats, and as many players' sockets.
     pub(crate) async fn open(api: &Api, count: u32, hosts: u32) -> Result<Self> {
         Self::open_unless(api, count, hosts, std::future::pending()).await
     }
@@ -48,7 +48,7 @@ impl Routes {
         hosts: u32,
         stop: impl Future<Output = Result<()>>,
     ) -> Result<Self> {
-        let lobby = Lobby::new(api, hosts.min(count));
+        let lobby = Lobby::new(api, hosts.min(count).max(Lobby::hosts_for(count)));
         let opened = tokio::select! {
             opened = open_all(&lobby, count) => opened,
             Err(error) = stop => Err(error),

@@ -11,7 +11,7 @@ mod socket;
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use muster_shared::http::Update;
+use muster_shared::{SessionId, Subject, http::Update};
 use tokio::task::JoinHandle;
 
 use self::driver::Driver;
@@ -78,6 +78,31 @@ impl Managed {
     /// At the host: changes the listing. The SDK keeps its count of players up to date by itself.
     pub fn update(&self, update: Update) {
         self.driver.act(|session, _| session.update(update));
+    }
+
+    /// At the host: ends this player's connections at once, and refuses them until [`Self::unban`].
+    pub fn ban(&self, subject: Subject) {
+        self.driver.act(|session, now| session.ban(now, subject));
+    }
+
+    /// At the host: lets a banned player join again.
+    pub fn unban(&self, subject: Subject) {
+        self.driver.act(|session, _| session.unban(subject));
+    }
+
+    /// At the host: lets one of [`Update::successors`] take the match over. The listing then outlives this.
+    pub fn step_down(&self) {
+        self.driver.act(|session, _| session.step_down());
+    }
+
+    /// The match's id, once the API has given it. A join by a backend's grant never learns it.
+    pub fn session(&self) -> Option<SessionId> {
+        self.driver.act(|session, _| session.id)
+    }
+
+    /// The match's region, once it is known, unless its placement is [`Home`](crate::Placement::Home).
+    pub fn region(&self) -> Option<String> {
+        self.driver.act(|session, _| session.region.clone())
     }
 
     /// Where the socket is bound.

@@ -2,25 +2,35 @@
 
 #![expect(clippy::disallowed_methods, reason = "a driver")]
 
+mod clerk;
 mod hosting;
 mod joining;
+mod lease;
 
 use std::time::{Duration, Instant};
 
 use muster_shared::{
-    AttemptId, SessionId, Token,
+    AttemptId, SessionId, Subject, Token,
     http::{Meeting, Offer, OutcomeReport, Registration, Renewal, Update},
 };
-use tokio::{sync::watch, task::JoinSet};
+use tokio::sync::watch;
 
 pub(crate) use self::{hosting::host, joining::join};
-use crate::{Error, http::Api};
+use crate::Error;
 
 /// How long leaving waits for the last reports and the listing's removal.
 const FAREWELL: Duration = Duration::from_secs(2);
 
 /// What the service said.
 pub(crate) enum News {
+    Placed {
+        session: SessionId,
+        region: Option<String>,
+    },
+    Inherited {
+        bans: Vec<Subject>,
+    },
+    Reserved(Token),
     Registered(Box<Registration>),
     Renewed(Renewal),
     Listed {
@@ -38,23 +48,45 @@ pub(crate) enum News {
     Failed(Error),
 }
 
+/// What the game has to tell the service.
+pub(crate) enum Order {
+    Report(AttemptId, OutcomeReport),
+    PlayerLeft,
+    Update(Box<Update>),
+    Ban(Subject),
+    Unban(Subject),
+    StepDown,
+}
+
 /// The game's end of a running upkeep task.
 pub(crate) struct Upkeep {
     /// Each with the time that it came, as a game on its own socket may be slow to read it.
     pub(crate) news: flume::Receiver<(Instant, News)>,
-    /// Dropping it stops the task.
-    pub(crate) reports: Option<flume::Sender<(AttemptId, OutcomeReport)>>,
-    /// All that the listing should now say.
-    pub(crate) listing: watch::Sender<Update>,
+    /// The task watches the second part, to learn that the game has left while orders are still waiting.
+    orders: Option<(flume::Sender<Order>, watch::Receiver<()>)>,
+}
+
+impl Upkeep {
+    pub(crate) fn order(&self, order: Order) {
+        if let Some((orders, _)) = &self.orders {
+            let _ = orders.send(order);
+        }
+    }
+
+    pub(crate) fn stop(&mut self) {
+        self.orders = None;
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.orders.is_none()
+    }
 }
 
 /// The task's end.
 pub(crate) struct Line {
     news: flume::Sender<(Instant, News)>,
-    reports: flume::Receiver<(AttemptId, OutcomeReport)>,
-    listing: watch::Sender<Update>,
-    /// The last value of `listing` that the API accepted, under any lease.
-    accepted: parking_lot::Mutex<Update>,
+    orders: flume::Receiver<Order>,
+    game: watch::Sender<()>,
     /// Dropped with the task, which is how [`Done`] knows.
     _running: flume::Sender<()>,
 }
@@ -70,18 +102,12 @@ impl Done {
 
 pub(crate) fn line() -> (Upkeep, Line, Done) {
     let (news_in, news_out) = flume::unbounded();
-    let (reports_in, reports_out) = flume::unbounded();
-    let listing = watch::Sender::new(Update::default());
+    let (orders_in, orders_out) = flume::unbounded();
+    let (game, present) = watch::channel(());
     let (running, done) = flume::bounded(0);
     (
-        Upkeep { news: news_out, reports: Some(reports_in), listing: listing.clone() },
-        Line {
-            news: news_in,
-            reports: reports_out,
-            listing,
-            accepted: Default::default(),
-            _running: running,
-        },
+        Upkeep { news: news_out, orders: Some((orders_in, present)) },
+        Line { news: news_in, orders: orders_out, game, _running: running },
         Done(done),
     )
 }
@@ -91,37 +117,8 @@ impl Line {
         let _ = self.news.send((Instant::now(), news));
     }
 
-    /// Completes once the game has left. Reports that come while there is no credential are dropped.
+    /// Completes once the game has left.
     async fn left(&self) {
-        while self.reports.recv_async().await.is_ok() {}
-    }
-
-    /// Sends the game's reports until it leaves. A lost report costs only a less exact status.
-    async fn forward_reports(&self, api: &Api, token: &Token) {
-        let mut sending = JoinSet::new();
-        while let Ok((attempt, report)) = self.reports.recv_async().await {
-            let (api, token) = (api.clone(), token.clone());
-            sending.spawn(async move { api.report(attempt, &token, &report).await });
-            while sending.try_join_next().is_some() {}
-        }
-        let _ = tokio::time::timeout(FAREWELL / 2, sending.join_all()).await;
-    }
-}
-
-/// Waits longer after each failure, and never in step with other peers.
-struct Backoff(Duration);
-
-impl Backoff {
-    const FIRST: Duration = Duration::from_millis(200);
-    const LONGEST: Duration = Duration::from_secs(4);
-
-    fn new() -> Self {
-        Self(Self::FIRST)
-    }
-
-    async fn wait(&mut self, error: Option<&Error>) {
-        let asked = error.and_then(Error::retry_after).unwrap_or_default();
-        tokio::time::sleep(asked.saturating_add(self.0.mul_f64(rand::random_range(0.5..1.0)))).await;
-        self.0 = (self.0 * 2).min(Self::LONGEST);
+        self.game.closed().await;
     }
 }
