@@ -37,7 +37,10 @@ export function showRates(now) {
   ];
   const { joins, mediator } = now;
   const ended = total(joins.by_outcome);
-  const success = (/** @type {Overview} */ then) => connected(then) / total(then.joins.by_outcome) || 0;
+  const success = (/** @type {Overview} */ then) => {
+    const all = total(then.joins.by_outcome);
+    return all ? connected(then) / all : undefined;
+  };
   const perSecond = (/** @type {number} */ rate) => `${count(rate)}/s`;
   const relayed = rateOf((overview) => overview.mediator?.relayed_bytes);
   const tiles = [

@@ -39,7 +39,7 @@ function draw(join) {
     "div",
     `verdict ${toneOf(join)}`,
     make("h3", "", phrase(join.cause)),
-    make("p", "", join.explanation),
+    make("p", "", ...prose(join.explanation)),
   );
   show("timeline-body", verdict, facts(join), sides(join), steps(join));
 }
@@ -88,4 +88,12 @@ function steps(join) {
     return make("li", "", when, who, make("span", "", detail));
   });
   return make("ol", "steps", ...items);
+}
+
+/**
+ * The service puts commands and settings between backticks.
+ * @param {string} text
+ */
+function prose(text) {
+  return text.split("`").map((part, index) => (index % 2 ? make("code", "", part) : part));
 }
