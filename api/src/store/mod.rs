@@ -96,8 +96,6 @@ pub(crate) trait Store {
     /// The tenants that have sessions.
     fn census(&self, now: Timestamp) -> impl Answer<BTreeMap<TenantId, Census>>;
 
-    fn session_count(&self) -> impl Answer<usize>;
-
     /// How many attempts are remembered, pending or not.
     fn attempt_count(&self) -> impl Answer<usize>;
 

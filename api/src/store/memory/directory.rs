@@ -28,10 +28,6 @@ pub(super) struct Directory {
 }
 
 impl Directory {
-    pub(super) fn len(&self) -> usize {
-        self.entries.len()
-    }
-
     pub(super) fn all(&self) -> Vec<Session> {
         self.entries.values().map(|entry| entry.session.clone()).collect()
     }

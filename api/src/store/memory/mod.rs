@@ -140,10 +140,6 @@ impl Store for MemoryStore {
         Ok(self.0.lock().directory.swept(now).holdings.census())
     }
 
-    async fn session_count(&self) -> Result<usize> {
-        Ok(self.0.lock().directory.len())
-    }
-
     async fn attempt_count(&self) -> Result<usize> {
         Ok(self.0.lock().attempts.len())
     }

@@ -111,7 +111,7 @@ async fn a_renewal_moves_the_end_of_the_lease_and_a_lapse_is_returned_once_whoev
     assert_eq!(store.browse(query, at(50)).await.unwrap().len(), 0);
     assert_eq!(store.expire(at(50)).await.unwrap().sessions.len(), 1);
     assert!(store.expire(at(2000)).await.unwrap().sessions.is_empty());
-    assert_eq!((store.session_count().await, store.census(at(2000)).await), (Ok(0), Ok(BTreeMap::new())));
+    assert_eq!(store.census(at(2000)).await, Ok(BTreeMap::new()));
 }
 
 #[tokio::test]
