@@ -88,7 +88,8 @@ fn start(root: &Path, role: &str) -> Process {
 #[test]
 fn each_role_runs_on_its_own_secrets_alone_even_after_a_rotation() {
     if !geteuid().is_root() {
-        return writeln!(io::stderr(), "NOT TESTED: only root can run the roles as other users").unwrap();
+        return writeln!(io::stderr().lock(), "NOT TESTED: only root can run the roles as other users")
+            .unwrap();
     }
     if !have(&["systemd-sysusers", "--version"]) {
         return;

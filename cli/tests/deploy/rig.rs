@@ -32,7 +32,7 @@ pub(crate) fn have(line: &[&str]) -> bool {
     if !works {
         assert!(std::env::var_os("CI").is_none(), "{line:?} fails; run .ci/install");
         // The test harness would swallow `eprintln!`.
-        writeln!(io::stderr(), "NOT TESTED: {line:?} fails; run .ci/install").unwrap();
+        writeln!(io::stderr().lock(), "NOT TESTED: {line:?} fails; run .ci/install").unwrap();
     }
     works
 }

@@ -14,10 +14,8 @@ const OLDEST_KERNEL: (u32, u32) = (6, 1);
 /// Starts and stops a mediator on a free loopback port, which tries every feature that a real one needs.
 pub(super) fn probe() -> Result<(), String> {
     let folder = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
-    let mut config = Config::default();
-    config.listen = vec![(Ipv4Addr::LOCALHOST, 0).into()];
-    config.workers = Some(1);
-    config.backend = Backend::IoUring;
+    let listen = vec![(Ipv4Addr::LOCALHOST, 0).into()];
+    let config = Config { listen, workers: Some(1), backend: Backend::IoUring, ..Config::default() };
     let key = Secret::random(&mut rand::rng()).into();
     let mediator = Mediator::start(&config, &key, &folder.path().join("control.sock"));
     mediator.map(drop).map_err(|error| match error {
