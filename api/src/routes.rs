@@ -62,3 +62,27 @@ async fn wrong_method(method: Method) -> Refusal {
     Refusal::invalid(format!("this route does not take {method}; the Allow header lists what it takes"))
         .with_status(StatusCode::METHOD_NOT_ALLOWED)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    /// A router tells its paths only to `Debug`.
+    fn mounted(router: &Router<Arc<App>>) -> BTreeSet<String> {
+        let text = format!("{router:?}");
+        let quoted = text.split('"').skip(1).step_by(2);
+        quoted.filter(|path| path.starts_with('/') && !path.contains("fallback")).map(Into::into).collect()
+    }
+
+    #[test]
+    fn every_mounted_path_but_the_pages_files_is_in_its_document() {
+        for (side, files) in [(Side::Public, Routes::new()), (Side::Operator, page::routes())] {
+            let mut expected = mounted(&files.into());
+            assert!(expected.iter().all(|path| path == "/" || path.starts_with("/assets/")), "{expected:?}");
+            expected.extend(features(side).into_openapi().paths.paths.into_keys());
+            assert_eq!(mounted(&features(side).into()), expected);
+        }
+    }
+}

@@ -94,7 +94,7 @@ fn parameters(operation: &Value) -> &[Value] {
 }
 
 fn add_errors(operation: &mut Value) {
-    let secured = operation["security"].as_array().is_some_and(|schemes| !schemes.is_empty());
+    let secured = operation["security"].as_array().into_iter().flatten().any(|scheme| *scheme != json!({}));
     let mut names = parameters(operation).iter().filter_map(|parameter| parameter["name"].as_str());
     let conditional = names.any(|name| name.eq_ignore_ascii_case("if-match"));
     for (status, name, given, _) in ERRORS {

@@ -1,8 +1,10 @@
 //! What comes before the routes.
 
+mod access;
 mod bad_input;
 mod connections;
 mod cors;
+mod document;
 mod idempotency;
 mod rates;
 mod reload;
