@@ -25,8 +25,5 @@ pub(crate) fn applicable(in_force: &Setup, wanted: &Setup) -> (Setup, Vec<&'stat
     if schemes(wanted) != schemes(in_force) {
         hold_in_api!(tls, operator_tls, operator_plain_http);
     }
-    // The store and the probe table take these when they are built.
-    hold_in_api!(max_sessions, max_attempts, pending_joins_per_session, pending_joins_per_player);
-    hold_in_api!(code_guesses_per_minute, max_probes, probes_per_address);
     (setup, held)
 }

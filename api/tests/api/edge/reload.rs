@@ -9,10 +9,10 @@ async fn settings_that_need_a_restart_are_named_until_they_are_changed_back() {
     let s = Service::start().await;
     let mut setup = s.setup.clone();
     setup.config.listen = "127.0.0.1:1".parse().unwrap();
-    setup.config.max_attempts += 1;
+    setup.state_dir.push("moved");
     setup.tenants[0].guests = false;
     for _ in 0..2 {
-        assert_eq!(s.api.reload(&setup).unwrap(), ["api.listen", "api.max_attempts"]);
+        assert_eq!(s.api.reload(&setup).unwrap(), ["state_dir", "api.listen"]);
     }
     send(s.http.request("POST /v1/tokens").json(&json!({"tenant": "demo/dev"}))).await.expect(401);
     assert!(s.api.reload(&s.setup).unwrap().is_empty());
