@@ -23,8 +23,6 @@ impl<S: Send + Sync, T: FromStr<Err = InvalidText>> FromRequestParts<S> for Id<T
     }
 }
 
-/// Ends a known name that stands for every name with that beginning.
-const ANY_NAME: &str = "NAME";
 /// More than any route takes. It bounds the search for repeats.
 const MOST_PARAMETERS: usize = 64;
 
@@ -40,10 +38,7 @@ impl Params {
             return Err(Refusal::invalid(format!("the query may have at most {MOST_PARAMETERS} parameters")));
         }
         for (index, (name, _)) in pairs.iter().enumerate() {
-            let fits = |known: &&str| {
-                known.strip_suffix(ANY_NAME).map_or(known == name, |start| name.starts_with(start))
-            };
-            if !known.iter().any(fits) {
+            if !known.contains(&name.as_str()) {
                 let known = known.join(", ");
                 return Err(Refusal::invalid(format!(
                     "unknown query parameter `{name}`; this route takes {known}"
@@ -58,11 +53,6 @@ impl Params {
 
     pub(crate) fn text(&self, name: &str) -> Option<&str> {
         self.0.iter().find(|(key, value)| key == name && !value.is_empty()).map(|(_, value)| value.as_str())
-    }
-
-    /// The parameters whose names begin with `start`, by the rest of their names, empty ones too.
-    pub(crate) fn family(&self, start: &str) -> Vec<(&str, &str)> {
-        self.0.iter().filter_map(|(name, value)| Some((name.strip_prefix(start)?, value.as_str()))).collect()
     }
 
     pub(crate) fn number(&self, name: &str, range: RangeInclusive<u64>) -> Result<Option<u64>, Refusal> {
