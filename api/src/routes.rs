@@ -77,10 +77,11 @@ mod tests {
     }
 
     #[test]
-    fn every_mounted_path_but_the_pages_files_is_in_its_document() {
+    fn every_mounted_json_path_is_in_its_document() {
         for (side, files) in [(Side::Public, Routes::new()), (Side::Operator, page::routes())] {
             let mut expected = mounted(&files.into());
             assert!(expected.iter().all(|path| path == "/" || path.starts_with("/assets/")), "{expected:?}");
+            expected.extend((side == Side::Operator).then(|| "/metrics".to_owned()));
             expected.extend(features(side).into_openapi().paths.paths.into_keys());
             assert_eq!(mounted(&features(side).into()), expected);
         }

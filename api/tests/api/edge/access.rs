@@ -60,6 +60,11 @@ async fn operations(s: &Service, for_operators: bool) -> Vec<Operation> {
         }));
     }
     assert!(all.len() > 10, "the document lists only {} operations", all.len());
+    if for_operators {
+        // It is no JSON, so no document lists it.
+        let description = json!({"security": [{"operator_key": []}]});
+        all.push(Operation { route: "GET /metrics".into(), for_operators, description });
+    }
     all
 }
 
