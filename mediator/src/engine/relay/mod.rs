@@ -19,7 +19,7 @@ use std::{mem, net::SocketAddr};
 
 use ahash::RandomState;
 use muster_shared::{
-    Capability, KeyRing, Role, TenantId, Timestamp,
+    Capability, KeyRing, RelayPolicy, Role, TenantId, Timestamp,
     wire::{Route, RouteKey},
 };
 
@@ -120,7 +120,10 @@ impl Relay {
             self.tenants.set_rate(tenant, pair.terms);
         }
         let forwards = self.service(pair).forwards;
-        let hot = Hot::new(pair.attempt.shard(), forwards, pair.terms.route_bytes_per_s, tenant, now);
+        let mut hot = Hot::new(pair.attempt.shard(), forwards, pair.terms.route_bytes_per_s, tenant, now);
+        if pair.terms.policy == RelayPolicy::Never {
+            hot.keep_direct();
+        }
         Some(self.table.insert(pair.attempt, pair.origin, hot, now))
     }
 

@@ -60,6 +60,9 @@ pub(super) struct Hot {
 /// Clear under the policy `never`, after a cut, and in a free slot.
 const FORWARDS: u8 = 1;
 
+/// The pair began under `never`, which no later policy undoes.
+const DIRECT_ONLY: u8 = 8;
+
 /// Set while that end has said that it left.
 const fn left(role: Role) -> u8 {
     2 << role as u8
@@ -92,7 +95,12 @@ impl Hot {
         self.flags &= !FORWARDS;
     }
 
+    pub(super) const fn keep_direct(&mut self) {
+        self.flags |= DIRECT_ONLY;
+    }
+
     pub(super) const fn set_terms(&mut self, forwards: bool, bytes_per_s: u32) {
+        let forwards = forwards && self.flags & DIRECT_ONLY == 0;
         self.flags = self.flags & !FORWARDS | if forwards { FORWARDS } else { 0 };
         self.bytes_per_s = bytes_per_s;
     }

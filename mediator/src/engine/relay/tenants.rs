@@ -53,11 +53,11 @@ pub(in crate::engine) struct Service {
 }
 
 impl Service {
-    /// The tenant's present policy decides, but a promise of `always` is kept.
+    /// The stricter of the pair's own policy and the tenant's present one decides.
     pub(super) fn new(promised: RelayPolicy, present: Option<RelayTerms>) -> Self {
         let policy = present.map_or(promised, |terms| terms.policy);
         Self {
-            forwards: policy != RelayPolicy::Never,
+            forwards: ![promised, policy].contains(&RelayPolicy::Never),
             hides_addresses: [promised, policy].contains(&RelayPolicy::Always),
         }
     }

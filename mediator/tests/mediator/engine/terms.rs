@@ -56,6 +56,20 @@ fn never_stops_forwarding_until_it_is_taken_back() {
 }
 
 #[test]
+fn a_pair_that_began_under_never_is_not_relayed_whatever_the_tenant_allows() {
+    let mut bench = Bench::new();
+    bench.set_terms(terms(Fallback));
+    let mut pair = bench.pair(terms(Never));
+    assert_eq!(pair[0].route, None);
+    bench.bind_anew(&mut pair[1], CLIENT);
+    for policy in [Fallback, Never, Fallback] {
+        bench.set_terms(terms(policy));
+        bench.bind(&mut pair[1], CLIENT);
+        assert_eq!(pair[1].route, None);
+    }
+}
+
+#[test]
 fn addresses_stay_hidden_if_either_the_promise_or_the_present_policy_is_always() {
     for (promised, present) in [(Always, Fallback), (Always, Never), (Fallback, Always)] {
         let mut bench = Bench::new();
