@@ -2,17 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use axum::{
-    body::Body,
-    http::{HeaderMap, StatusCode, header},
-};
+use axum::{body::Body, http::StatusCode};
 use muster_shared::{
     Outcome, Subject, TenantId, Timestamp,
     http::{PlayerToken, TokenRequest},
 };
 
 use super::{
-    Caller, Scope, Tenant, bearer, check_standing,
+    Caller, Scope, Tenant, check_standing,
     credential::{Player, PlayerClaims},
     denial::Denial,
 };
@@ -36,9 +33,9 @@ const USER_ID_BYTES: usize = 256;
     responses((status = 200, description = "The player's token", body = PlayerToken)),
     security((), ("publisher_key" = [])),
 )]
-pub(super) async fn issue(app: State, headers: HeaderMap, body: Body) -> Reply {
-    let token = if headers.contains_key(header::AUTHORIZATION) {
-        let Caller::Publisher(key) = Caller::authenticate(&app, bearer(&headers)?).await? else {
+pub(super) async fn issue(app: State, caller: Option<Caller>, body: Body) -> Reply {
+    let token = if let Some(caller) = caller {
+        let Caller::Publisher(key) = caller else {
             return Err(Refusal::needs("a publisher key, or no credential for a guest"));
         };
         for_backend(&app, key.allow(Scope::Tokens)?.id, &read_json(body).await?)?

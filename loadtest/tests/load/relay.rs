@@ -72,9 +72,10 @@ fn every_kind_of_junk_is_dropped_for_its_own_reason_and_reports_merge() {
     let delivered = number(&reports[0]["completed"]) + number(&reports[1]["completed"]);
     assert_eq!([&merged["completed"], &merged["datagrams"]["junk_sent"]], [delivered, 4 * delivered]);
     assert!(merged["datagrams"].get("cpu_ns_per_dropped").is_none(), "{merged}");
-    for reason in ["malformed", "bad_tag", "replay", "unknown_capability"] {
+    // The first presence report of each of the eight hosts may overtake its grant.
+    for (reason, honest) in [("malformed", 0), ("bad_tag", 0), ("replay", 0), ("unknown_capability", 8)] {
         let dropped = service.metric(&format!("muster_mediator_drops_total{{reason=\"{reason}\"}}")).unwrap();
-        assert!((delivered / 2..=delivered).contains(&dropped), "{dropped} {reason} of {delivered}");
+        assert!((delivered / 2..=delivered + honest).contains(&dropped), "{dropped} {reason} of {delivered}");
     }
     assert_nothing_is_listed(&service);
 }

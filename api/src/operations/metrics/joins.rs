@@ -52,13 +52,11 @@ impl JoinTally {
         }
     }
 
-    pub(in crate::operations) fn connected(
-        &mut self,
-        nats: [Mapping; 2],
-        path: Option<Path>,
-        took: Duration,
-    ) {
+    pub(in crate::operations) fn connected(&mut self, nats: [Mapping; 2], path: Option<Path>) {
         *self.pair(nats).connected.entry(path.unwrap_or(Path::Unknown)).or_default() += 1;
+    }
+
+    pub(in crate::operations) fn took(&mut self, took: Duration) {
         self.durations[BOUNDS.partition_point(|&bound| bound < took)] += 1;
         self.total_duration += took;
     }

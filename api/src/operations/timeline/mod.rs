@@ -73,7 +73,11 @@ impl Timelines {
             }
             Happening::Reported { attempt, from, report } => {
                 if let Some(attempt) = self.attempts.get_mut(attempt) {
+                    let awaited = attempt.awaits_client_nat();
                     attempt.reports[from as usize].get_or_insert((now, report));
+                    if let Some(end) = attempt.end.filter(|_| awaited && !attempt.awaits_client_nat()) {
+                        self.tally.connected(attempt.nats(), end.path);
+                    }
                 }
             }
             Happening::JoinEnded { attempt, session, outcome, path, late, .. } => {
@@ -116,7 +120,10 @@ impl Timelines {
         match end.outcome {
             _ if late => {}
             Outcome::Connected => {
-                self.tally.connected(attempt.nats(), end.path, end.at.since(attempt.request.at))
+                self.tally.took(end.at.since(attempt.request.at));
+                if !attempt.awaits_client_nat() {
+                    self.tally.connected(attempt.nats(), end.path);
+                }
             }
             Outcome::NoPath | Outcome::TimedOut if attempt.seen.introduced_at.is_some() => {
                 self.tally.found_no_path(attempt.nats());

@@ -60,6 +60,13 @@ impl Attempt {
         known.or(self.arrival(role).map(|arrival| arrival.mapping)).unwrap_or_default()
     }
 
+    /// The host's report decides a join, and often overtakes the client's, which names its NAT.
+    pub(super) fn awaits_client_nat(&self) -> bool {
+        self.end.is_some_and(|end| end.outcome == Outcome::Connected && end.at < self.expires_at)
+            && self.reports[Role::Client as usize].is_none()
+            && self.nat(Role::Client) == Mapping::Unknown
+    }
+
     pub(super) fn nats(&self) -> [Mapping; 2] {
         [self.nat(Role::Host), self.nat(Role::Client)]
     }
