@@ -45,18 +45,22 @@ pub(crate) async fn close(app: &App, key: SessionKey, ending: Ending) -> Result<
     Ok(take_away(app, key.into(), ending).await?)
 }
 
-/// Closes the sessions that a revoked player hosts, and returns how many there were.
-pub(crate) async fn close_hosted_by(app: &App, tenant: TenantId, subject: Subject) -> Result<usize, Refusal> {
-    let mut closed = 0;
+/// Ends a revoked player's attempts and reservations, tells their hosts, and closes the sessions that they host.
+pub(crate) async fn turn_out(app: &App, tenant: TenantId, subject: Subject) -> Result<(), Refusal> {
+    app.store.revoke(tenant, subject, now()).await?.iter().for_each(|ended| note_ended(app, ended));
+    close_hosted_by(app, tenant, subject).await
+}
+
+pub(super) async fn close_hosted_by(app: &App, tenant: TenantId, subject: Subject) -> Result<(), Refusal> {
     for lease in app.store.hosted_by(tenant, subject, now()).await? {
         match take_away(app, lease, Ending::Revoked).await {
-            Ok(()) => closed += 1,
+            Ok(()) => {}
             // It has ended or moved to another host meanwhile.
             Err(StoreError::NoLease | StoreError::Barred(_)) => {}
             Err(error) => return Err(error.into()),
         }
     }
-    Ok(closed)
+    Ok(())
 }
 
 async fn take_away(app: &App, access: Access, ending: Ending) -> Result<(), StoreError> {

@@ -9,7 +9,7 @@ use muster_shared::{
     http::{Registration, Renewal, Renewed},
 };
 
-use super::{close_hosted_by, code::Code, revision::tagged};
+use super::{closing::close_hosted_by, code::Code, revision::tagged};
 use crate::{
     Scope,
     app::{App, State, now},

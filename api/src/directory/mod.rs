@@ -33,7 +33,7 @@ use utoipa_axum::routes;
 use self::probe_table::Probes;
 pub(crate) use self::{
     census::{census, sessions_of},
-    closing::{close, close_hosted_by},
+    closing::{close, turn_out},
     leases::check_lease,
     public::*,
     upkeep::run,

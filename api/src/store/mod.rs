@@ -63,8 +63,13 @@ pub(crate) trait Store {
     /// Gives a session a new host. Returns the old host's departure, and the session as it now is.
     fn take_over(&self, claim: Claim, now: Timestamp) -> impl Answer<(Departure, Session)>;
 
-    /// Bans a player, and returns the attempts that this ended.
+    /// Bans a player, frees the seats that they reserved, and returns the attempts that this ended. Unless the
+    /// ban is the host's own, it queues [`HostEvent::Expel`].
     fn ban(&self, access: Access, subject: Subject, now: Timestamp) -> impl Answer<Vec<Ended>>;
+
+    /// Ends a player's attempts and reservations in all the tenant's sessions, and returns the attempts. Queues
+    /// [`HostEvent::Expel`] for each host that may have the player.
+    fn revoke(&self, tenant: TenantId, subject: Subject, now: Timestamp) -> impl Answer<Vec<Ended>>;
 
     fn unban(&self, access: Access, subject: Subject, now: Timestamp) -> impl Answer<()>;
 

@@ -77,6 +77,25 @@ fn a_revocation_ends_a_relayed_match_and_the_player_stays_out() {
 }
 
 #[test]
+fn a_revocation_or_a_moderators_ban_ends_a_direct_match() {
+    let service = rig::service();
+    let mut options = HostOptions::new("direct");
+    options.relay = Some(RelayPolicy::Never);
+    let host = Host::once_listed(rig::publisher(&service).host(options, |_| Decision::Admit).unwrap());
+    for outcome in [Outcome::Revoked, Outcome::Banned] {
+        let (client, subject) = rig::player(&service, outcome.as_str());
+        let player = host.join(&client).unwrap();
+        if outcome == Outcome::Revoked {
+            revoke(&service, subject);
+        } else {
+            let ban = format!("PUT /v1/sessions/{}/bans/{subject}", host.session);
+            raw::send(&service.api, &ban, &service.key, "");
+        }
+        assert_eq!([rig::disconnected(&player.game), rig::disconnected(&host.game)], [outcome; 2]);
+    }
+}
+
+#[test]
 fn a_host_that_is_revoked_or_closed_stops_and_does_not_list_again() {
     let service = rig::options().set("[[tenant]]", "players_host = true").start().unwrap();
     let (cheat, subject) = rig::player(&service, "cheat");

@@ -89,6 +89,7 @@ impl Session {
                 self.node.join(at, *meeting);
             }
             News::Offer(offer) => self.node.offer(at, *offer),
+            News::Expel(subject, outcome) => self.node.expel(at, subject, outcome),
             News::Listed { session, code } => self.list(Event::Listed { session, code }),
             News::Delisted(error) => {
                 self.listing = Listing::Lapsed;

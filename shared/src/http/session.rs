@@ -5,7 +5,9 @@ use std::{collections::BTreeMap, net::SocketAddr};
 use serde::{Deserialize, Serialize};
 
 use super::{Offer, PublishedKey, whole};
-use crate::{Capability, Epoch, PeerKey, RelayPolicy, SessionId, Subject, TenantId, Timestamp, Token};
+use crate::{
+    Capability, Epoch, Outcome, PeerKey, RelayPolicy, SessionId, Subject, TenantId, Timestamp, Token,
+};
 
 /// A listing's attributes by name: strings, numbers and booleans.
 pub type Attributes = BTreeMap<String, serde_json::Value>;
@@ -237,6 +239,13 @@ pub enum HostEvent {
     Listed,
     /// A client wants to join.
     Attempt(Box<Offer>),
+    /// The host is to drop a player, if it has them: the service cannot end a direct path.
+    Expel {
+        /// The player.
+        subject: Subject,
+        /// What to tell them: `banned` or `revoked`.
+        outcome: Outcome,
+    },
     /// An event from a later release, to be ignored.
     #[serde(other)]
     Unknown,

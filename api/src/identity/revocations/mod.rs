@@ -107,7 +107,7 @@ pub(crate) async fn revoke(
         at: now(),
         outcome: Outcome::Revoked,
     });
-    directory::close_hosted_by(app, tenant, subject).await?;
+    directory::turn_out(app, tenant, subject).await?;
     saved.await?;
     Ok(Revocation { subject, revoked_at_ms: record.revoked_at, suspended_until_ms: record.suspended_until })
 }

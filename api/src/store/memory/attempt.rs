@@ -18,7 +18,7 @@ pub(super) struct Attempt {
     pub(super) seated: bool,
     pub(super) introduced: bool,
     pub(super) swept: bool,
-    /// By a report, a ban, a closure or a new host.
+    /// By a report, a ban, a revocation, a closure or a new host.
     pub(super) decided: Option<Outcome>,
     pub(super) expiry_cause: Option<Outcome>,
     host_epoch: Epoch,

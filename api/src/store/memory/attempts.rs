@@ -2,12 +2,12 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BinaryHeap, VecDeque},
+    collections::{BTreeSet, BinaryHeap, VecDeque},
     time::Duration,
 };
 
 use ahash::AHashMap;
-use muster_shared::{AttemptId, Timestamp};
+use muster_shared::{AttemptId, Subject, Timestamp};
 
 use super::{Result, attempt::Attempt};
 use crate::store::{STATUS_KEPT, StoreError};
@@ -21,6 +21,7 @@ pub(super) struct Attempts {
     /// A reload may shorten the attempts' life, so arrival order is not expiry order.
     to_sweep: BinaryHeap<Reverse<(Timestamp, AttemptId)>>,
     to_forget: VecDeque<(Timestamp, AttemptId)>,
+    unswept: BTreeSet<(Subject, AttemptId)>,
 }
 
 impl Attempts {
@@ -30,6 +31,12 @@ impl Attempts {
 
     pub(super) fn get(&mut self, id: AttemptId) -> Result<&mut Attempt> {
         self.records.get_mut(&id).ok_or(StoreError::NoAttempt)
+    }
+
+    /// A player's attempts that can still lead to a connection, whatever was reported of them.
+    pub(super) fn of(&self, subject: Subject) -> impl Iterator<Item = &Attempt> {
+        let from = self.unswept.range((subject, AttemptId::from_bytes(Default::default()))..);
+        from.take_while(move |(other, _)| *other == subject).filter_map(|(_, id)| self.records.get(id))
     }
 
     /// Makes room among `most` by forgetting a swept attempt early.
@@ -49,18 +56,24 @@ impl Attempts {
             self.forget(oldest);
         }
         self.to_sweep.push(Reverse((expires_at, id)));
+        self.unswept.insert((attempt.subject, id));
         self.records.insert(id, attempt);
         Ok(())
     }
 
     pub(super) fn forget(&mut self, id: AttemptId) {
-        self.records.remove(&id);
+        if let Some(attempt) = self.records.remove(&id) {
+            self.unswept.remove(&(attempt.subject, id));
+        }
     }
 
     pub(super) fn next_to_sweep(&mut self, now: Timestamp) -> Option<AttemptId> {
         self.to_sweep.peek().filter(|Reverse((expires_at, _))| *expires_at + SWEEP_DELAY <= now)?;
         let Reverse((expired_at, id)) = self.to_sweep.pop()?;
         self.to_forget.push_back((expired_at, id));
+        if let Some(attempt) = self.records.get(&id) {
+            self.unswept.remove(&(attempt.subject, id));
+        }
         Some(id)
     }
 

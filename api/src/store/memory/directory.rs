@@ -4,11 +4,13 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use ahash::AHashMap;
 use muster_shared::{
-    Outcome, SessionId, TenantId, Timestamp,
+    Outcome, SessionId, Subject, TenantId, Timestamp,
     http::{Listing, Update, Visibility},
 };
 
-use super::{Result, departed::Departed, entry::Entry, holdings::Holdings, shelf::Shelves};
+use super::{
+    Result, admissions::Admissions, departed::Departed, entry::Entry, holdings::Holdings, shelf::Shelves,
+};
 use crate::{
     directory::{code::Code, listing},
     store::{Access, Quota, Session, SessionKey, StoreError},
@@ -23,6 +25,7 @@ pub(super) struct Directory {
     /// Swept, and not yet returned by `expire`.
     lapsed: Vec<Session>,
     departed: Departed,
+    pub(super) admissions: Admissions,
     pub(super) holdings: Holdings,
     pub(super) shelves: Shelves,
 }
@@ -87,6 +90,7 @@ impl Directory {
         self.lease_ends.remove(&(entry.session.leased_until, key));
         self.presence_ends.remove(&(entry.session.fresh_until, key));
         self.holdings.remove(&entry.session);
+        self.admissions.forget(key);
         Some(entry)
     }
 
@@ -145,6 +149,14 @@ impl Directory {
         entry.count_free();
         self.holdings.recount(key.tenant, players, entry.session.listing.players);
         self.shelves.recount(entry, players, free);
+    }
+
+    /// Counts a player whom the host has admitted, if the session is still there.
+    pub(super) fn admit(&mut self, key: SessionKey, subject: Subject) {
+        self.reseat(key, Entry::count_player);
+        if let Some(entry) = self.entries.get(&key) {
+            self.admissions.add(key, subject, entry.session.listing.players);
+        }
     }
 
     pub(super) fn presence_seen(&mut self, key: SessionKey, until: Timestamp, now: Timestamp) -> Result<()> {

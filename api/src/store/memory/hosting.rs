@@ -1,18 +1,44 @@
-//! The changes to a session that end its attempts: a ban, a closure and a new host.
+//! The changes that end a session's attempts: a ban, a revocation, a closure and a new host.
 
-use muster_shared::{Outcome, Subject, Timestamp, limits::SESSION_BANS};
+use std::collections::BTreeSet;
 
-use super::{Result, Tables};
+use muster_shared::{Outcome, Subject, TenantId, Timestamp, limits::SESSION_BANS};
+
+use super::{Result, Tables, entry::Entry};
 use crate::store::{Access, Claim, Departure, Ended, Session, SessionKey, StoreError};
 
 impl Tables {
     pub(super) fn ban(&mut self, access: Access, subject: Subject, now: Timestamp) -> Result<Vec<Ended>> {
-        let bans = &mut self.directory.reach(access, now)?.bans;
+        let Entry { bans, mailbox, .. } = self.directory.reach(access, now)?;
         if bans.len() >= SESSION_BANS && !bans.contains(&subject) {
             return Err(StoreError::TooManyBans);
         }
         bans.insert(subject);
+        if access.epoch.is_none() {
+            mailbox.expel(subject, Outcome::Banned);
+        }
+        self.cancel_parties(subject, |session| session == access.session);
         Ok(self.end_undecided(access.session, Some(subject), Outcome::Banned, now))
+    }
+
+    /// A caller can name any subject, so another tenant's player must be left alone.
+    pub(super) fn revoke(&mut self, tenant: TenantId, subject: Subject, now: Timestamp) -> Vec<Ended> {
+        self.cancel_parties(subject, |session| session.tenant == tenant);
+        let asked =
+            self.attempts.of(subject).map(|attempt| attempt.session).filter(|key| key.tenant == tenant);
+        let sessions: BTreeSet<_> = asked.chain(self.directory.admissions.of(tenant, subject)).collect();
+        let mut ended = Vec::new();
+        for key in sessions {
+            let Ok(entry) = self.directory.reach(key.into(), now) else { continue };
+            entry.mailbox.expel(subject, Outcome::Revoked);
+            ended.extend(self.end_undecided(key, Some(subject), Outcome::Revoked, now));
+        }
+        ended
+    }
+
+    fn cancel_parties(&mut self, leader: Subject, within: impl Fn(SessionKey) -> bool) {
+        let parties: Vec<_> = self.reservations.led_by(leader).filter(|&(_, key)| within(key)).collect();
+        parties.into_iter().for_each(|(id, _)| self.cancel_reservation(id));
     }
 
     pub(super) fn remove(

@@ -161,13 +161,14 @@ impl Tables {
             return Ok(None);
         }
         let decided = attempt.take_report(role, report);
-        let (ended, session) = (attempt.ended(id, now).filter(|_| decided), attempt.session);
+        let ended = attempt.ended(id, now).filter(|_| decided);
+        let Attempt { session, subject, .. } = *attempt;
         if decided {
             self.release(id);
         }
         // Even after the client's word that it failed, which would otherwise free a seat that it sits in.
         if role == Role::Host && report.outcome == Outcome::Connected {
-            self.directory.reseat(session, Entry::count_player);
+            self.directory.admit(session, subject);
         }
         Ok(ended)
     }
@@ -218,7 +219,7 @@ impl Tables {
         });
     }
 
-    fn cancel_reservation(&mut self, id: AttemptId) {
+    pub(super) fn cancel_reservation(&mut self, id: AttemptId) {
         if let Some(Reservation { session, leader, unused, .. }) = self.reservations.remove(id) {
             self.pending.remove(leader);
             self.directory.reseat(session, |entry| entry.reserved -= unused);

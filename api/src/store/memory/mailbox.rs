@@ -1,9 +1,12 @@
 //! One host's numbered events. Reading removes nothing, so a reader can resume. The queue is bounded
-//! because it holds only one `Listed` and the offers of pending attempts, which are capped.
+//! because it holds only one `Listed`, the latest expulsions and the offers of pending attempts, all capped.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+};
 
-use muster_shared::{Timestamp, http::HostEvent};
+use muster_shared::{Outcome, Subject, Timestamp, http::HostEvent, limits::SESSION_PEERS};
 use tokio::sync::{Notify, futures::OwnedNotified};
 
 use super::Result;
@@ -13,6 +16,8 @@ use crate::store::StoreError;
 pub(super) struct Mailbox {
     events: BTreeMap<u64, HostEvent>,
     newest: u64,
+    /// Their numbers, oldest first.
+    expulsions: VecDeque<u64>,
     readers: Arc<Notify>,
 }
 
@@ -23,6 +28,16 @@ impl Mailbox {
         self.events.insert(self.newest, event);
         self.readers.notify_waiters();
         self.newest
+    }
+
+    pub(super) fn expel(&mut self, subject: Subject, outcome: Outcome) {
+        if self.expulsions.len() == usize::from(SESSION_PEERS)
+            && let Some(oldest) = self.expulsions.pop_front()
+        {
+            self.withdraw(oldest);
+        }
+        let number = self.push(HostEvent::Expel { subject, outcome });
+        self.expulsions.push_back(number);
     }
 
     pub(super) fn withdraw(&mut self, number: u64) {

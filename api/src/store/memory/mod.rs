@@ -1,6 +1,7 @@
 //! The embedded store. One lock covers all tables, which makes each operation atomic; nothing slow, such
 //! as signing or encoding a page, happens under it, and a long search lets go of it between steps.
 
+mod admissions;
 mod attempt;
 mod attempts;
 mod departed;
@@ -97,6 +98,10 @@ impl Store for MemoryStore {
 
     async fn ban(&self, access: Access, subject: Subject, now: Timestamp) -> Result<Vec<Ended>> {
         self.0.lock().ban(access, subject, now)
+    }
+
+    async fn revoke(&self, tenant: TenantId, subject: Subject, now: Timestamp) -> Result<Vec<Ended>> {
+        Ok(self.0.lock().revoke(tenant, subject, now))
     }
 
     async fn unban(&self, access: Access, subject: Subject, now: Timestamp) -> Result<()> {

@@ -1,6 +1,9 @@
 //! The seats that wait for parties, each lot under the id of its leader's attempt.
 
-use std::{cmp::Reverse, collections::BinaryHeap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, BinaryHeap},
+};
 
 use ahash::AHashMap;
 use muster_shared::{AttemptId, Subject, Timestamp};
@@ -19,11 +22,13 @@ pub(super) struct Reservation {
 pub(super) struct Reservations {
     running: AHashMap<AttemptId, Reservation>,
     ends: BinaryHeap<Reverse<(Timestamp, AttemptId)>>,
+    by_leader: BTreeSet<(Subject, AttemptId)>,
 }
 
 impl Reservations {
     pub(super) fn insert(&mut self, id: AttemptId, reservation: Reservation) {
         self.ends.push(Reverse((reservation.until, id)));
+        self.by_leader.insert((reservation.leader, id));
         self.running.insert(id, reservation);
     }
 
@@ -32,7 +37,14 @@ impl Reservations {
     }
 
     pub(super) fn remove(&mut self, id: AttemptId) -> Option<Reservation> {
-        self.running.remove(&id)
+        let reservation = self.running.remove(&id)?;
+        self.by_leader.remove(&(reservation.leader, id));
+        Some(reservation)
+    }
+
+    pub(super) fn led_by(&self, leader: Subject) -> impl Iterator<Item = (AttemptId, SessionKey)> {
+        let from = self.by_leader.range((leader, AttemptId::from_bytes(Default::default()))..);
+        from.take_while(move |(other, _)| *other == leader).map(|(_, id)| (*id, self.running[id].session))
     }
 
     pub(super) fn next_lapsed(&mut self, now: Timestamp) -> Option<AttemptId> {

@@ -1,9 +1,9 @@
-//! A ban keeps one player out of one match.
+//! A ban keeps one player out of one match, and a revocation turns them out of all.
 
-use muster_shared::{Outcome, Subject, limits::SESSION_BANS};
+use muster_shared::{Outcome, Subject, http::Registration, limits::SESSION_BANS};
 use serde_json::{Value, json};
 
-use super::steps::{at, expect_cut, join, outcome, seats, user};
+use super::steps::{at, expect_cut, join, outcome, report, seats, user};
 use crate::service::Service;
 
 #[tokio::test]
@@ -48,6 +48,47 @@ async fn a_ban_ends_the_players_attempts_and_refuses_every_kind_of_join_until_it
     s.join(&ada, json!({"session": host.id})).await;
 }
 
+async fn expulsions(s: &Service, host: &Registration) -> Vec<Value> {
+    let poll = s.http.bare(&at("GET", host, "/events?wait=0"), &host.lease).await.expect(200);
+    poll["events"].as_array().unwrap().iter().filter(|event| event["type"] == "expel").cloned().collect()
+}
+
+#[tokio::test]
+async fn a_revocation_frees_the_players_seats_and_tells_just_their_hosts() {
+    let mut s = Service::start().await;
+    let four = || json!({"capacity": 4});
+    let (asked, played, other) = (s.listed(four()).await, s.listed(four()).await, s.listed(four()).await);
+    let (ada, subject) = user(&s, "ada").await;
+    let (party, _) = s.join(&ada, json!({"session": asked.id, "seats": 3})).await;
+    let (game, _) = s.join(&ada, json!({"session": played.id})).await;
+    report(&s, &json!(game.meeting.attempt), &played.lease, "connected").await;
+
+    s.http.call("POST /v1/revocations", &s.other_key, json!({"subject": subject})).await.expect(200);
+    assert_eq!((seats(&s, &asked).await, expulsions(&s, &played).await), ((0, 1), vec![]));
+
+    s.http.call("POST /v1/revocations", &s.key, json!({"subject": subject})).await.expect(200);
+    assert_eq!([outcome(&s, &party).await, outcome(&s, &game).await], ["revoked", "connected"]);
+    assert_eq!(seats(&s, &asked).await, (0, 4));
+    let told = vec![json!({"type": "expel", "subject": subject, "outcome": "revoked"})];
+    assert_eq!((expulsions(&s, &asked).await, expulsions(&s, &played).await), (told.clone(), told));
+    assert!(expulsions(&s, &other).await.is_empty());
+}
+
+#[tokio::test]
+async fn a_ban_frees_the_leaders_reservation_and_a_moderators_is_told_to_the_host() {
+    let mut s = Service::start().await;
+    let (host, (ada, subject)) = (s.listed(json!({"capacity": 4})).await, user(&s, "ada").await);
+    s.join(&ada, json!({"session": host.id, "seats": 4})).await;
+    let ban = at("PUT", &host, &format!("/bans/{subject}"));
+    s.http.bare(&ban, &host.lease).await.expect(204);
+    assert_eq!((seats(&s, &host).await, expulsions(&s, &host).await), ((0, 4), vec![]));
+    s.http.bare(&ban, &s.key).await.expect(204);
+    assert_eq!(
+        expulsions(&s, &host).await,
+        [json!({"type": "expel", "subject": subject, "outcome": "banned"})]
+    );
+}
+
 #[tokio::test]
 async fn bans_are_bounded_and_a_bad_subject_is_named() {
     let mut s = Service::start().await;
@@ -59,6 +100,7 @@ async fn bans_are_bounded_and_a_bad_subject_is_named() {
         s.http.bare(&ban(number), &s.key).await.expect(204);
         s.mediator.command().await;
     }
+    assert_eq!(expulsions(&s, &host).await.len(), 256);
     s.http.bare(&ban(SESSION_BANS), &host.lease).await.refused(409, "conflict", "1024 bans");
     s.http.bare(&at("PUT", &host, "/bans/ada"), &host.lease).await.refused(400, "invalid_request", "subject");
 }

@@ -152,14 +152,11 @@ async fn bans_and_revocations_are_named_before_and_during_an_attempt() {
     let (host, root) = (s.listed(json!({})).await, Console::root(&s));
     let target = |user: &str| json!({"session": host.id, "user_id": user});
     let banned = s.join(&s.key.clone(), target("ada")).await.1.subject;
-    let cut = s.join(&s.key.clone(), target("bob")).await.1.attempt;
+    s.join(&s.key.clone(), target("bob")).await;
     let ban = s.http.bare(&format!("PUT /v1/sessions/{}/bans/{banned}", host.id), &s.key).await;
     assert!(ban.status < 300, "{}", ban.text);
     let revocation = json!({"tenant": "demo/dev", "user_id": "bob", "seconds": 600});
     root.call("POST /v1/ops/revocations", revocation).await.expect(200);
-    // The mediator tells the peers of the cut, and their report ends the attempt.
-    let report = json!({"outcome": "revoked"});
-    s.http.call(&format!("POST /v1/joins/{cut}/outcome"), &host.lease, report).await.expect(204);
     for (user, cause) in [("ada", "banned"), ("bob", "revoked")] {
         assert_eq!(root.get(&format!("joins?user_id={user}")).await["joins"][0]["cause"], cause);
         s.http.ask_to_join(&s.key, target(user)).await.expect(403);

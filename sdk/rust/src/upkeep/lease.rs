@@ -112,6 +112,7 @@ impl<'a> Lease<'a> {
             HostEvent::Listed => {
                 self.line.tell(News::Listed { session: self.session, code: self.code.clone() })
             }
+            HostEvent::Expel { subject, outcome } => self.line.tell(News::Expel(subject, outcome)),
             HostEvent::Attempt(offer) => self.line.tell(News::Offer(offer)),
             _ => {}
         }

@@ -10,7 +10,7 @@ mod lease;
 use std::time::{Duration, Instant};
 
 use muster_shared::{
-    AttemptId, SessionId, Subject, Token,
+    AttemptId, Outcome, SessionId, Subject, Token,
     http::{Meeting, Offer, OutcomeReport, Registration, Renewal, Update},
 };
 use tokio::sync::watch;
@@ -44,6 +44,7 @@ pub(crate) enum News {
     },
     UpdateRefused(Error),
     Offer(Box<Offer>),
+    Expel(Subject, Outcome),
     Granted(Box<Meeting>),
     Failed(Error),
 }
