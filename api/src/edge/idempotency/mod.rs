@@ -4,7 +4,7 @@ mod ledger;
 
 use axum::{
     body::{Bytes, to_bytes},
-    http::{HeaderName, HeaderValue, Method, StatusCode, request::Parts},
+    http::{HeaderName, HeaderValue, Method, StatusCode, header, request::Parts},
     response::Response,
 };
 use muster_shared::Outcome;
@@ -48,8 +48,9 @@ impl Repeatable {
             )));
         }
         let (method, path) = (head.method.as_str().as_bytes(), head.uri.path().as_bytes());
+        let condition = head.headers.get(header::IF_MATCH).map_or(&[][..], HeaderValue::as_bytes);
         let credential = bearer(&head.headers)?.as_bytes();
-        Ok(Some(Self { key: digest(&[credential, key]), request: digest(&[method, path, body]) }))
+        Ok(Some(Self { key: digest(&[credential, key]), request: digest(&[method, path, condition, body]) }))
     }
 
     pub(super) async fn answer_once(

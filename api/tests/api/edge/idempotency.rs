@@ -51,6 +51,18 @@ async fn a_key_belongs_to_one_credential_and_one_request() {
 }
 
 #[tokio::test]
+async fn another_condition_makes_another_request() {
+    let mut s = Service::start().await;
+    let route = format!("POST /v1/sessions/{}/host", s.register(json!({})).await.id);
+    let claim = |tag| {
+        let request = s.http.request(&route).bearer_auth(s.key.expose()).header("idempotency-key", "k");
+        send(request.header("if-match", tag).json(&json!({"host_key": HOST_KEY})))
+    };
+    claim("\"7\"").await.refused(412, "conflict", "revision 1");
+    claim("\"1\"").await.refused(409, "conflict", "another request");
+}
+
+#[tokio::test]
 async fn duplicates_get_the_answer_that_the_first_caller_did_not_wait_for() {
     let mut s = Service::start().await;
     let body = json!({"session": s.listed(json!({})).await.id, "client_key": CLIENT_KEY});
