@@ -45,7 +45,7 @@ pub(crate) async fn close(app: &App, key: SessionKey, ending: Ending) -> Result<
     Ok(take_away(app, key.into(), ending).await?)
 }
 
-/// Ends a revoked player's attempts and reservations, tells their hosts, and closes the sessions that they host.
+/// Ends a revoked player's attempts and reservations, tells their hosts, and closes their own sessions.
 pub(crate) async fn turn_out(app: &App, tenant: TenantId, subject: Subject) -> Result<(), Refusal> {
     app.store.revoke(tenant, subject, now()).await?.iter().for_each(|ended| note_ended(app, ended));
     close_hosted_by(app, tenant, subject).await

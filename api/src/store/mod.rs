@@ -67,7 +67,7 @@ pub(crate) trait Store {
     /// ban is the host's own, it queues [`HostEvent::Expel`].
     fn ban(&self, access: Access, subject: Subject, now: Timestamp) -> impl Answer<Vec<Ended>>;
 
-    /// Ends a player's attempts and reservations in all the tenant's sessions, and returns the attempts. Queues
+    /// Ends a player's attempts and reservations throughout the tenant, and returns the attempts. Queues
     /// [`HostEvent::Expel`] for each host that may have the player.
     fn revoke(&self, tenant: TenantId, subject: Subject, now: Timestamp) -> impl Answer<Vec<Ended>>;
 
