@@ -12,6 +12,9 @@ pub const ATTEMPT: Duration = Duration::from_secs(20);
 pub const ATTEMPT_RANGE: RangeInclusive<Duration> = Duration::from_secs(10)..=Duration::from_secs(30);
 /// How long a handshake may take on any connection.
 pub const HANDSHAKE: Duration = Duration::from_secs(5);
+/// The life of a relay grant, and so how long a cut must be remembered. It outlasts an outage of the
+/// mediator, and bounds how long a silent peer may come back.
+pub const GRANT: Duration = Duration::from_secs(600);
 /// How long the mediator keeps a route that carries nothing.
 pub const ROUTE_IDLE: Duration = Duration::from_secs(60);
 

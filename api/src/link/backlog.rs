@@ -6,11 +6,9 @@ use std::{collections::VecDeque, time::Duration};
 use muster_shared::{
     AttemptId, Outcome, Timestamp,
     control::{self, Command, Cutoff},
-    limits::ATTEMPT_RANGE,
+    limits::{ATTEMPT_RANGE, GRANT},
 };
 
-/// No relay grant outlives this, and a restarted mediator would take a cut pair's grant for good.
-const CUT_KEPT: Duration = Duration::from_secs(600);
 /// Of each kind. Past it the oldest are forgotten early.
 const MOST: usize = 100_000;
 
@@ -24,7 +22,7 @@ impl Backlog {
     /// Keeps `command` if it is of a kind that the store cannot give again.
     pub(super) fn keep(&mut self, command: &Command, now: impl FnOnce() -> Timestamp) {
         match *command {
-            Command::Cut(cutoff) => self.cuts.push(cutoff, now(), CUT_KEPT),
+            Command::Cut(cutoff) => self.cuts.push(cutoff, now(), GRANT),
             Command::EndAttempt { attempt, outcome } => {
                 self.endings.push((attempt, outcome), now(), *ATTEMPT_RANGE.end());
             }

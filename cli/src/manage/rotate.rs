@@ -28,7 +28,7 @@ use crate::{
 
 /// For a clock that is set meanwhile.
 const MARGIN: Duration = Duration::from_secs(5 * 60);
-/// No lease, reservation, report token or relay grant outlasts this.
+/// No lease, reservation or report token outlasts this.
 const SHORT_LIVED: Duration = Duration::from_secs(60 * 60);
 /// For a renewal that was answered just before the reload.
 const IN_FLIGHT: Duration = Duration::from_millis(500);
@@ -67,7 +67,7 @@ impl Kind {
         match self {
             Self::Ticket => *limits::ATTEMPT_RANGE.end(),
             Self::Token => Duration::from_secs(config.api.token_seconds).max(SHORT_LIVED),
-            Self::Grant => SHORT_LIVED,
+            Self::Grant => limits::GRANT,
         }
     }
 

@@ -3,11 +3,12 @@
 use muster_shared::{
     Capability,
     control::RelayTerms,
+    limits,
     wire::{Binding, Envelope, NoticeBody, PeerView, Purpose, RouteKey, is_local_candidate, same_site},
 };
 
 use super::{
-    grant::{self, Claims, Pair},
+    grant::{Claims, Pair},
     orders::Standing,
     route::End,
 };
@@ -54,7 +55,7 @@ pub(in crate::engine) fn bind(
     let present = relay.tenants.terms(pair.tenant).unwrap_or(pair.terms);
     let pair = Pair { terms: RelayTerms { policy: pair.terms.policy, ..present }, ..pair };
     let shows_addresses = !relay.service(&pair).hides_addresses;
-    let grant = relay.seal.issue(id, &Claims { pair, expires_at: cx.now + grant::LIFE, ..claims }, rng);
+    let grant = relay.seal.issue(id, &Claims { pair, expires_at: cx.now + limits::GRANT, ..claims }, rng);
     let route = end.and_then(|end| relay.route(end));
     cx.notify(capability, proven.from, NoticeBody::Bound(Binding { grant, route }));
     if let Some(end) = end.filter(|_| is_news && shows_addresses) {

@@ -6,10 +6,10 @@
 use std::{collections::VecDeque, iter};
 
 use ahash::RandomState;
-use muster_shared::{Outcome, SessionId, Subject, TenantId, Timestamp, control::Cutoff};
+use muster_shared::{Outcome, SessionId, Subject, TenantId, Timestamp, control::Cutoff, limits};
 
 use super::{
-    grant::{LIFE, Origin},
+    grant::Origin,
     tenants::{Tenant, Tenants},
 };
 
@@ -89,7 +89,7 @@ impl Cuts {
             owner.cuts_held < self.most - self.entries.len() && self.about(topic, now).count() < PER_SESSION;
         if fits {
             owner.cuts_held += 1;
-            self.push(topic, Entry { cut, tenant, until: now + LIFE, earlier: 0 });
+            self.push(topic, Entry { cut, tenant, until: now + limits::GRANT, earlier: 0 });
         } else {
             self.mark(topic, owner, now.max(cut.at));
         }
@@ -109,7 +109,7 @@ impl Cuts {
     pub(super) fn doubts(&self, tenant: &Tenant, origin: &Origin, now: Timestamp) -> bool {
         let is_marked = |topic| {
             let mut marks = (0..CELLS_PER_MARK).map(|nth| Timestamp(self.cells[self.cell(topic, nth)]));
-            marks.all(|at| origin.opened_at <= at && now < at + LIFE)
+            marks.all(|at| origin.opened_at <= at && now < at + limits::GRANT)
         };
         now < tenant.doubted_until && Topic::both(tenant.id, origin).into_iter().any(is_marked)
     }
@@ -130,7 +130,7 @@ impl Cuts {
     }
 
     fn mark(&mut self, topic: Topic, tenant: &mut Tenant, at: Timestamp) {
-        tenant.doubted_until = tenant.doubted_until.max(at + LIFE);
+        tenant.doubted_until = tenant.doubted_until.max(at + limits::GRANT);
         for nth in 0..CELLS_PER_MARK {
             let cell = self.cell(topic, nth);
             self.cells[cell] = self.cells[cell].max(at.0);

@@ -4,8 +4,6 @@
 //! key is HMAC-SHA-256, under the grant key, of the first three. So each key seals one grant, and no fleet is
 //! large enough to repeat one. The associated data is the capability's id.
 
-use std::time::Duration;
-
 use muster_shared::{
     AttemptId, Blob, Capability, CapabilityId, KeyRing, Role, Secret, SessionId, Subject, TenantId,
     Timestamp,
@@ -19,9 +17,6 @@ use ring::{
     hmac,
 };
 use serde::{Deserialize, Serialize};
-
-/// Outlasts an outage of the mediator, and bounds how long a silent peer may come back.
-pub(super) const LIFE: Duration = Duration::from_secs(600);
 
 const VERSION: u8 = 2;
 /// The version and the key id.

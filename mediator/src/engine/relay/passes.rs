@@ -3,12 +3,12 @@
 use std::net::SocketAddr;
 
 use muster_shared::{
-    Capability, Role, Timestamp,
+    Capability, Role, Timestamp, limits,
     wire::{Binding, Route, RouteKey},
 };
 
 use super::{
-    grant::{self, Claims, Pair},
+    grant::{Claims, Pair},
     route::End,
 };
 use crate::engine::{
@@ -31,7 +31,7 @@ impl Passes {
     pub(in crate::engine) fn issue(pair: Pair, links: [Link; 2], cx: &mut Context<'_>) -> Self {
         let mut passes = Self {
             pair,
-            expires_at: cx.now + grant::LIFE,
+            expires_at: cx.now + limits::GRANT,
             capabilities: links.map(|_| Capability::random_in(pair.attempt.shard(), &mut cx.resources.rng)),
             routes: None,
         };
