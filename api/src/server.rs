@@ -82,6 +82,7 @@ impl Api {
                 app.clone(),
             ));
         }
+        identity::repeat_recent_cuts(&app);
         let mut background = JoinSet::new();
         background.spawn(link::maintain(app.clone(), control_socket.clone()));
         background.spawn(edge::run(app.clone()));

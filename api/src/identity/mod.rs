@@ -21,7 +21,7 @@ pub(crate) use self::{
     caller::{Caller, bearer},
     config::{check_names, named_secret},
     keys::Keys,
-    revocations::{check_standing, lift, revoke},
+    revocations::{check_standing, lift, repeat_recent_cuts, revoke},
     tenants::{Tenant, Tenants},
     tokens::{subject_of, vouched_player},
 };

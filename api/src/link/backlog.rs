@@ -14,7 +14,9 @@ const MOST: usize = 100_000;
 
 #[derive(Default)]
 pub(super) struct Backlog {
+    /// Timed by `uptime`: while the link is down, a mediator that has not heard a cut renews its grants.
     cuts: Recent<Cutoff>,
+    uptime: Uptime,
     endings: Recent<(AttemptId, Outcome)>,
 }
 
@@ -22,7 +24,7 @@ impl Backlog {
     /// Keeps `command` if it is of a kind that the store cannot give again.
     pub(super) fn keep(&mut self, command: &Command, now: impl FnOnce() -> Timestamp) {
         match *command {
-            Command::Cut(cutoff) => self.cuts.push(cutoff, now(), GRANT),
+            Command::Cut(cutoff) => self.cuts.push(cutoff, self.uptime.at(now()), GRANT),
             Command::EndAttempt { attempt, outcome } => {
                 self.endings.push((attempt, outcome), now(), *ATTEMPT_RANGE.end());
             }
@@ -30,14 +32,33 @@ impl Backlog {
         }
     }
 
-    pub(super) fn replay(&self, now: Timestamp, out: &mut Vec<u8>) {
+    pub(super) fn link_lost(&mut self, now: Timestamp) {
+        self.uptime = Uptime { earlier: self.uptime.at(now), up_since: None };
+    }
+
+    /// Notes that the link is up, and gives what the mediator must hear first.
+    pub(super) fn replay(&mut self, now: Timestamp, out: &mut Vec<u8>) {
+        self.uptime.up_since.get_or_insert(now);
         let endings =
             self.endings.live(now).map(|(attempt, outcome)| Command::EndAttempt { attempt, outcome });
         self.cuts
-            .live(now)
+            .live(self.uptime.at(now))
             .map(Command::Cut)
             .chain(endings)
             .for_each(|command| control::encode(&command, out));
+    }
+}
+
+/// A clock that runs only while the link is up.
+#[derive(Default)]
+struct Uptime {
+    earlier: Timestamp,
+    up_since: Option<Timestamp>,
+}
+
+impl Uptime {
+    fn at(&self, now: Timestamp) -> Timestamp {
+        self.earlier + self.up_since.map_or(Duration::ZERO, |since| now.since(since))
     }
 }
 
@@ -60,5 +81,31 @@ impl<T: Copy> Recent<T> {
 
     fn live(&self, now: Timestamp) -> impl Iterator<Item = T> {
         self.0.iter().filter(move |&&(until, _)| now < until).map(|&(_, item)| item)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use muster_shared::TenantId;
+
+    use super::*;
+
+    #[test]
+    fn a_cut_ages_only_while_the_link_is_up() {
+        let (mut backlog, mut now, mut both) = (Backlog::default(), Timestamp(1000), Vec::new());
+        for name in ["a/b", "c/d"] {
+            let (tenant, outcome) = (TenantId::of(name), Outcome::Closed);
+            let cut = Command::Cut(Cutoff { tenant, session: None, subject: None, at: now, outcome });
+            backlog.keep(&cut, || now);
+            control::encode(&cut, &mut both);
+            now = now + GRANT * 2;
+        }
+        for expected in [&both[..], &both[..], &[]] {
+            let mut replayed = Vec::new();
+            backlog.replay(now, &mut replayed);
+            assert_eq!(replayed, expected);
+            backlog.link_lost(now + GRANT / 2);
+            now = now + GRANT * 2;
+        }
     }
 }

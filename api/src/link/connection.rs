@@ -64,7 +64,7 @@ pub(crate) async fn maintain(app: Arc<App>, socket: PathBuf) {
             ended = read_events(&app, reader, inbox) => ended,
             ended = write_commands(&app, writer, replay) => ended,
         };
-        app.link.state.lock().connection = None;
+        app.link.close();
         tracing::warn!(%error, "lost the mediator; joins are refused until it is back");
         sleep(FIRST_RETRY).await;
     }

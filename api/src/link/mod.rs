@@ -127,6 +127,12 @@ impl Link {
         replay
     }
 
+    fn close(&self) {
+        let mut state = self.state.lock();
+        state.connection = None;
+        state.backlog.link_lost(now());
+    }
+
     fn connected<T>(&self, act: impl FnOnce(&mut Connection) -> T) -> Option<T> {
         self.state.lock().connection.as_mut().map(act)
     }

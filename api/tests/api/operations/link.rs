@@ -1,6 +1,9 @@
 //! What the mediator is told on each connection and reload.
 
-use muster_shared::{Outcome, RelayPolicy, TenantId, control::Command};
+use std::{fs, io::Write};
+
+use muster_api::Api;
+use muster_shared::{Outcome, RelayPolicy, Subject, TenantId, control::Command};
 use serde_json::json;
 
 use super::{Console, next_cut};
@@ -27,6 +30,26 @@ async fn cuts_and_endings_that_met_a_dead_link_come_first_on_every_new_one() {
         );
         s.mediator.hang_up().await;
     }
+}
+
+#[tokio::test]
+async fn a_restarted_api_cuts_again_for_recent_revocations_alone() {
+    let s = Service::start().await;
+    let player = json!({"tenant": "demo/dev", "user_id": "ada"});
+    let revoked = Console::root(&s).call("POST /v1/ops/revocations", player).await.expect(200);
+    s.api.shutdown().await;
+    let (tenant, subject) = (TenantId::of("demo/dev"), Subject::from_bytes([7; 16]));
+    let hour_ago = revoked["revoked_at_ms"].as_u64().unwrap() - 3_600_000;
+    let file = fs::OpenOptions::new().append(true).open(s.setup.state_dir.join("revocations.jsonl"));
+    let old = json!({"tenant": tenant, "subject": subject, "revoked_at_ms": hour_ago});
+    writeln!(file.unwrap(), "{old}").unwrap();
+
+    let _api = Api::start(s.setup.clone()).await.unwrap();
+    let mut mediator = FakeMediator::accept(&s.control).await;
+    let Command::Cut(cut) = mediator.any_command().await else { panic!("no cut") };
+    assert_eq!(json!([cut.subject, cut.at]), json!([revoked["subject"], revoked["revoked_at_ms"]]));
+    assert_eq!((cut.tenant, cut.session, cut.outcome), (tenant, None, Outcome::Revoked));
+    assert!(matches!(mediator.any_command().await, Command::SetTerms { .. }));
 }
 
 #[tokio::test]
