@@ -113,6 +113,12 @@ impl Api {
         Ok(held)
     }
 
+    /// Records in the audit log that a reload was refused. That is left to the caller of [`Self::reload`],
+    /// since a file that cannot be read never gets that far.
+    pub fn audit_refused_reload(&self) {
+        operations::audit_refused_reload(&self.app);
+    }
+
     /// Where backends, hosts and players connect.
     pub fn public_address(&self) -> SocketAddr {
         self.public_address

@@ -22,7 +22,7 @@ use utoipa_axum::routes;
 
 use self::{audit::AuditLog, drain::Drain, timeline::Timelines};
 pub(crate) use self::{
-    audit::audit,
+    audit::{audit, audit_refused_reload},
     drain::admit_new_work,
     happening::{Ending, Happening},
     operator::Operators,

@@ -68,6 +68,10 @@ impl Served for Running {
         Ok(keys.into_iter().map(Into::into).collect())
     }
 
+    fn reload_refused(&self) {
+        self.api.audit_refused_reload();
+    }
+
     fn settles_in(&self) -> Duration {
         self.all_renewed.saturating_duration_since(Instant::now())
     }

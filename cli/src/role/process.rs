@@ -33,6 +33,9 @@ pub(crate) trait Served: Sized {
     /// Changes all or nothing, and returns the changed keys that only a restart applies.
     fn reload(&mut self, config: &Config) -> Result<Vec<String>>;
 
+    /// Hears that a reload was refused, at whichever step.
+    fn reload_refused(&self) {}
+
     /// How long until all who hold its public keys know those of the last reload.
     fn settles_in(&self) -> Duration {
         Duration::ZERO
@@ -126,6 +129,7 @@ impl<S: Served> Process<S> {
             Err(error) => {
                 let message = format!("{error:#}");
                 tracing::error!("the {} keeps its old configuration: {}", S::ROLE, printable(&message));
+                self.served.reload_refused();
                 Reply::Refused { message }
             }
         };

@@ -43,6 +43,11 @@ fn a_bad_file_or_a_missing_secret_leaves_the_old_one_in_force() {
     eventually("the API refused", || service.up.log().contains("the api keeps its old"));
     assert_says(&service.up.log(), &misspelt);
     assert_says(&manage(service.dir(), "reload").unwrap_err(), &misspelt);
+    eventually("the refusal was audited", || {
+        let log = fs::read_to_string(service.dir().join("state/audit.jsonl")).unwrap();
+        let is_refusal = |entry: &Value| entry["action"] == "reload" && entry["refused"] == "invalid_request";
+        log.lines().flat_map(serde_json::from_str).any(|entry| is_refusal(&entry))
+    });
 
     edit(service.dir(), "\nguest = 1", "");
     fs::remove_file(service.dir().join("secrets/token-key")).unwrap();

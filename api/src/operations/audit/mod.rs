@@ -57,6 +57,11 @@ pub(super) fn audit_service(app: &App, action: &str, tenant: Option<&str>) {
     append(app, AuditEntry { tenant: tenant.map(str::to_owned), ..entry("service".into(), action) });
 }
 
+/// The reason stays out of the log: it may quote the file.
+pub(crate) fn audit_refused_reload(app: &App) {
+    append(app, AuditEntry { refused: Some(Outcome::InvalidRequest), ..entry("service".into(), "reload") });
+}
+
 fn append(app: &App, entry: AuditEntry) {
     let (log, max_bytes) = (&app.operations.audit, app.settings().config.records.audit_bytes);
     if log.jobs.try_send(Job::Append { entry, max_bytes, written: None }).is_err() {
