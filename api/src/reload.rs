@@ -18,6 +18,7 @@ pub(crate) fn applicable(in_force: &Setup, wanted: &Setup) -> (Setup, Vec<&'stat
         ($($field:ident),+) => { $(hold!(concat!("api.", stringify!($field)), config.$field);)+ };
     }
     hold!("control_socket", control_socket);
+    hold!("mediator.control_group", control_shared);
     hold!("state_dir", state_dir);
     hold_in_api!(listen, operator_listen, insecure_http);
     // A certificate may change, but not a listener's scheme: every caller's URL names it.

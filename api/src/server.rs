@@ -69,7 +69,7 @@ impl Api {
     pub async fn start(setup: Setup) -> Result<Self, StartError> {
         let (running, watcher) = watch::channel(());
         let app = Arc::new(App::new(&setup, watcher)?);
-        let Setup { config, control_socket, .. } = &setup;
+        let Setup { config, control_socket, control_shared, .. } = &setup;
         let (public, public_address) = bind("api.listen", config.listen)?;
         let (operator, operator_address) = bind("api.operator_listen", config.operator_listen)?;
 
@@ -84,7 +84,7 @@ impl Api {
         }
         identity::repeat_recent_cuts(&app);
         let mut background = JoinSet::new();
-        background.spawn(link::maintain(app.clone(), control_socket.clone()));
+        background.spawn(link::maintain(app.clone(), control_socket.clone(), *control_shared));
         background.spawn(edge::run(app.clone()));
         background.spawn(directory::run(app.clone()));
         background.spawn(identity::run(app.clone()));

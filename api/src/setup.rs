@@ -24,6 +24,8 @@ pub struct Setup {
     pub secrets: Secrets,
     /// Where the mediator listens.
     pub control_socket: PathBuf,
+    /// Whether the mediator shares that socket with a group, and so may run as another user.
+    pub control_shared: bool,
     /// An existing folder for what must outlast the process: revocations and the audit log.
     pub state_dir: PathBuf,
     /// Where the relative paths in `config` and `tenants` start.

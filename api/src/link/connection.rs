@@ -48,14 +48,16 @@ enum LinkError {
     Stalled,
     #[error("the mediator speaks control version {0} and this API {VERSION}; run matching releases")]
     Version(u16),
-    #[error("user {0} listens on the control socket; run the mediator as the API's user, or as root")]
+    #[error(
+        "user {0} listens on the control socket; run both roles as one user, or set mediator.control_group"
+    )]
     Stranger(u32),
 }
 
 /// Runs until it is dropped.
-pub(crate) async fn maintain(app: Arc<App>, socket: PathBuf) {
+pub(crate) async fn maintain(app: Arc<App>, socket: PathBuf, is_shared: bool) {
     loop {
-        let (stream, inbox, welcome) = connect_patiently(&socket).await;
+        let (stream, inbox, welcome) = connect_patiently(&socket, is_shared).await;
         tracing::info!(backend = ?welcome.backend, "connected to the mediator");
         // The link goes up before the resync reads the store, so that no session falls between the two.
         let replay = app.link.open(welcome);
@@ -70,11 +72,11 @@ pub(crate) async fn maintain(app: Arc<App>, socket: PathBuf) {
     }
 }
 
-async fn connect_patiently(socket: &Path) -> (UnixStream, Vec<u8>, Welcome) {
+async fn connect_patiently(socket: &Path, is_shared: bool) -> (UnixStream, Vec<u8>, Welcome) {
     let mut warn_at = Some(Instant::now() + WARN_AFTER);
     let mut pause = FIRST_RETRY;
     loop {
-        let error = match timeout(HANDSHAKE, connect(socket)).await {
+        let error = match timeout(HANDSHAKE, connect(socket, is_shared)).await {
             Ok(Ok(connected)) => return connected,
             Ok(Err(error)) => error,
             Err(_) => LinkError::Stalled,
@@ -88,9 +90,9 @@ async fn connect_patiently(socket: &Path) -> (UnixStream, Vec<u8>, Welcome) {
 }
 
 /// Returns the stream, what was read beyond the greeting, and the greeting.
-async fn connect(socket: &Path) -> Result<(UnixStream, Vec<u8>, Welcome), LinkError> {
+async fn connect(socket: &Path, is_shared: bool) -> Result<(UnixStream, Vec<u8>, Welcome), LinkError> {
     let mut stream = UnixStream::connect(socket).await?;
-    check_peer(stream.peer_cred()?.uid(), geteuid().as_raw())?;
+    check_peer(stream.peer_cred()?.uid(), geteuid().as_raw(), is_shared)?;
     let mut hello = Vec::new();
     control::encode(&Hello { min_version: VERSION, max_version: VERSION }, &mut hello);
     stream.write_all(&hello).await?;
@@ -108,8 +110,13 @@ async fn connect(socket: &Path) -> Result<(UnixStream, Vec<u8>, Welcome), LinkEr
 
 /// Whoever listens is sent every capability. A mediator admits its own user and root, so an API that runs as
 /// root cannot tell it from another user's process, and relies on the permissions of the socket's folder.
-fn check_peer(peer: u32, own: u32) -> Result<(), LinkError> {
-    if peer == own || peer == ROOT || own == ROOT { Ok(()) } else { Err(LinkError::Stranger(peer)) }
+/// So does one whose socket is shared with a group.
+fn check_peer(peer: u32, own: u32, is_shared: bool) -> Result<(), LinkError> {
+    if is_shared || peer == own || peer == ROOT || own == ROOT {
+        Ok(())
+    } else {
+        Err(LinkError::Stranger(peer))
+    }
 }
 
 async fn write_commands(
@@ -202,9 +209,14 @@ mod tests {
 
     #[test]
     fn another_users_process_is_not_taken_for_the_mediator() {
-        assert!(matches!(check_peer(1001, 1000), Err(LinkError::Stranger(1001))));
+        assert!(matches!(check_peer(1001, 1000, false), Err(LinkError::Stranger(1001))));
         for (peer, own) in [(1000, 1000), (ROOT, 1000), (1000, ROOT)] {
-            assert!(check_peer(peer, own).is_ok());
+            assert!(check_peer(peer, own, false).is_ok());
         }
+    }
+
+    #[test]
+    fn with_a_control_group_the_mediator_may_be_another_user() {
+        assert!(check_peer(1001, 1000, true).is_ok());
     }
 }
