@@ -14,9 +14,10 @@ const MOST: usize = 100_000;
 
 #[derive(Default)]
 pub(super) struct Backlog {
-    /// Timed by `uptime`: while the link is down, a mediator that has not heard a cut renews its grants.
+    /// Each is kept until the link has been up for a grant's life on end. Before a connection, a mediator that
+    /// never heard of the cut, or has restarted, may have renewed the grants that it covers.
     cuts: Recent<Cutoff>,
-    uptime: Uptime,
+    is_up: bool,
     endings: Recent<(AttemptId, Outcome)>,
 }
 
@@ -24,7 +25,9 @@ impl Backlog {
     /// Keeps `command` if it is of a kind that the store cannot give again.
     pub(super) fn keep(&mut self, command: &Command, now: impl FnOnce() -> Timestamp) {
         match *command {
-            Command::Cut(cutoff) => self.cuts.push(cutoff, self.uptime.at(now()), GRANT),
+            Command::Cut(cutoff) => {
+                self.cuts.push(cutoff, now(), if self.is_up { GRANT } else { Duration::MAX })
+            }
             Command::EndAttempt { attempt, outcome } => {
                 self.endings.push((attempt, outcome), now(), *ATTEMPT_RANGE.end());
             }
@@ -33,32 +36,21 @@ impl Backlog {
     }
 
     pub(super) fn link_lost(&mut self, now: Timestamp) {
-        self.uptime = Uptime { earlier: self.uptime.at(now), up_since: None };
+        self.is_up = false;
+        self.cuts.renew(now, Duration::MAX);
     }
 
     /// Notes that the link is up, and gives what the mediator must hear first.
     pub(super) fn replay(&mut self, now: Timestamp, out: &mut Vec<u8>) {
-        self.uptime.up_since.get_or_insert(now);
+        self.is_up = true;
+        self.cuts.renew(now, GRANT);
         let endings =
             self.endings.live(now).map(|(attempt, outcome)| Command::EndAttempt { attempt, outcome });
         self.cuts
-            .live(self.uptime.at(now))
+            .live(now)
             .map(Command::Cut)
             .chain(endings)
             .for_each(|command| control::encode(&command, out));
-    }
-}
-
-/// A clock that runs only while the link is up.
-#[derive(Default)]
-struct Uptime {
-    earlier: Timestamp,
-    up_since: Option<Timestamp>,
-}
-
-impl Uptime {
-    fn at(&self, now: Timestamp) -> Timestamp {
-        self.earlier + self.up_since.map_or(Duration::ZERO, |since| now.since(since))
     }
 }
 
@@ -79,6 +71,11 @@ impl<T: Copy> Recent<T> {
         self.0.push_back((now + kept, item));
     }
 
+    fn renew(&mut self, now: Timestamp, kept: Duration) {
+        self.0.retain(|&(until, _)| now < until);
+        self.0.iter_mut().for_each(|(until, _)| *until = now + kept);
+    }
+
     fn live(&self, now: Timestamp) -> impl Iterator<Item = T> {
         self.0.iter().filter(move |&&(until, _)| now < until).map(|&(_, item)| item)
     }
@@ -91,7 +88,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_cut_ages_only_while_the_link_is_up() {
+    fn a_cut_is_kept_until_one_connection_has_outlasted_its_grants() {
         let (mut backlog, mut now, mut both) = (Backlog::default(), Timestamp(1000), Vec::new());
         for name in ["a/b", "c/d"] {
             let (tenant, outcome) = (TenantId::of(name), Outcome::Closed);
@@ -100,11 +97,12 @@ mod tests {
             control::encode(&cut, &mut both);
             now = now + GRANT * 2;
         }
-        for expected in [&both[..], &both[..], &[]] {
+        let brief = (&both[..], GRANT / 2);
+        for (expected, up_for) in [brief, brief, brief, (&both, GRANT), (&[], GRANT)] {
             let mut replayed = Vec::new();
             backlog.replay(now, &mut replayed);
             assert_eq!(replayed, expected);
-            backlog.link_lost(now + GRANT / 2);
+            backlog.link_lost(now + up_for);
             now = now + GRANT * 2;
         }
     }
