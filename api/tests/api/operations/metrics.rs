@@ -72,7 +72,7 @@ fn check_with_promtool(text: &str) {
     else {
         assert!(std::env::var_os("CI").is_none(), "promtool is not installed");
         // Straight to the descriptor, which the test harness does not capture.
-        return writeln!(std::io::stderr(), "SKIPPED: promtool is not installed").unwrap();
+        return std::io::stderr().write_all(b"SKIPPED: promtool is not installed\n").unwrap();
     };
     promtool.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
     let output = promtool.wait_with_output().unwrap();
