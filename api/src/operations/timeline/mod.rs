@@ -136,7 +136,12 @@ impl Timelines {
 /// After its colon, a parser's complaint may quote the body, and with it a user id or a credential.
 fn keepable(outcome: Outcome, detail: &str) -> &str {
     let quoting = detail.split_once(": ").filter(|_| outcome == Outcome::InvalidRequest);
-    let detail = quoting.map_or(detail, |(start, _)| start);
+    let detail = match quoting {
+        // The path before the colon then ends in the caller's own text too.
+        Some((_, complaint)) if complaint.starts_with("unknown field") => "the body has an unknown field",
+        Some((start, _)) => start,
+        None => detail,
+    };
     let end = (0..=DETAIL_BYTES.min(detail.len())).rfind(|&end| detail.is_char_boundary(end));
     &detail[..end.unwrap_or(0)]
 }
