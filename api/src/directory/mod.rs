@@ -68,7 +68,7 @@ pub(crate) fn routes() -> Routes {
         .routes(routes!(bans::list))
         .routes(routes!(bans::ban, bans::unban))
         .routes(routes!(regions::list))
-        .routes(probes::route())
+        .routes(routes!(probes::grant))
         .routes(routes!(joins::request))
         .routes(routes!(outcomes::status))
         .routes(routes!(outcomes::report))

@@ -1,6 +1,6 @@
 //! Probes: asking the mediator how it sees a socket, with no match.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use axum::{body::Body, http::StatusCode};
 use muster_shared::{
@@ -8,28 +8,15 @@ use muster_shared::{
     control::{Command, PresenceGrant},
     http::{Probe, ProbeRequest},
 };
-use utoipa::openapi::RefOr;
-use utoipa_axum::{router::UtoipaMethodRouter, routes};
 
 use crate::{
     Scope,
-    app::{App, State, now},
+    app::{State, now},
     edge::Source,
     http::{Refusal, Reply, json, read_json},
     identity::Caller,
     link,
 };
-
-/// The body may be left out. Declaring it an `Option` would also promise to take `null`.
-pub(super) fn route() -> UtoipaMethodRouter<Arc<App>> {
-    let (schemas, mut paths, router) = routes!(grant);
-    for path in paths.paths.values_mut() {
-        if let Some(RefOr::T(body)) = path.post.as_mut().and_then(|post| post.request_body.as_mut()) {
-            body.required = None;
-        }
-    }
-    (schemas, paths, router)
-}
 
 /// Get a capability for measuring the way to a region's mediator
 #[utoipa::path(
@@ -38,7 +25,7 @@ pub(super) fn route() -> UtoipaMethodRouter<Arc<App>> {
     responses((status = 201, description = "The capability", body = Probe)),
     security(("publisher_key" = []), ("player_token" = [])),
 )]
-async fn grant(app: State, Source(source): Source, caller: Caller, body: Body) -> Reply {
+pub(super) async fn grant(app: State, Source(source): Source, caller: Caller, body: Body) -> Reply {
     let tenant = caller.visitor(Scope::Browse)?.id;
     let ProbeRequest { region } = read_json(body).await?;
     let config = &app.settings().config;

@@ -61,9 +61,11 @@ pub(crate) fn document(mut generated: utoipa::openapi::OpenApi, side: Side) -> V
     for (status, name, _, description) in ERRORS {
         document["components"]["responses"][name] = problem(status, description);
     }
+    let schemas = document["components"]["schemas"].clone();
     for (path, item) in members(&mut document["paths"]) {
         for (method, operation) in members(item).filter(|(_, member)| member.get("responses").is_some()) {
             add_errors(operation);
+            allow_empty_body(operation, &schemas);
             if side == Side::Public && method == "post" && idempotency::applies(&Method::POST, path) {
                 add_idempotency(operation);
             }
@@ -106,6 +108,14 @@ fn add_errors(operation: &mut Value) {
         if possible {
             operation["responses"][status] = json!({"$ref": format!("#/components/responses/{name}")});
         }
+    }
+}
+
+/// An empty body means `{}`, so a body is required only if one of its fields is.
+fn allow_empty_body(operation: &mut Value, schemas: &Value) {
+    let schema = operation["requestBody"]["content"]["application/json"]["schema"]["$ref"].as_str();
+    if let Some((_, name)) = schema.and_then(|reference| reference.rsplit_once('/')) {
+        operation["requestBody"]["required"] = schemas[name]["required"].is_array().into();
     }
 }
 

@@ -1,6 +1,6 @@
 //! Player tokens, revocations, and the keys that sign tickets.
 
-use serde::{Deserialize, Deserializer, Serialize, de::Error};
+use serde::{Deserialize, Serialize};
 
 use crate::{KeyId, Subject, Timestamp, Token, ticket::TicketKey};
 
@@ -41,18 +41,13 @@ pub struct RevokeRequest {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<Subject>,
     /// For how long the player is also refused new tokens and joins.
-    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole_seconds")]
+    #[serde(
+        default,
+        skip_serializing_if = "Option::is_none",
+        deserialize_with = "super::whole::optional_seconds"
+    )]
     #[cfg_attr(feature = "openapi", schema(minimum = 1, maximum = 4_294_967_295_u32, format = Int64))]
     pub seconds: Option<u32>,
-}
-
-/// Some game engines send 60 as `60.0`.
-fn whole_seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
-    let whole = |number: f64| {
-        let seconds = Some(number as u32).filter(|&seconds| f64::from(seconds) == number);
-        seconds.ok_or_else(|| D::Error::custom(format!("expected a whole number from 1 to {}", u32::MAX)))
-    };
-    Option::deserialize(deserializer)?.map(whole).transpose()
 }
 
 /// A revocation that is in force.

@@ -151,7 +151,11 @@ pub struct Revoke {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<Subject>,
     /// How long the player is also refused new tokens.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        skip_serializing_if = "Option::is_none",
+        deserialize_with = "super::whole::optional_seconds"
+    )]
     #[cfg_attr(feature = "openapi", schema(minimum = 1, maximum = 4_294_967_295_u32, format = Int64))]
     pub seconds: Option<u32>,
 }
@@ -163,6 +167,7 @@ pub struct Revoke {
 #[non_exhaustive]
 pub struct DrainRequest {
     /// How long running matches may go on, from now.
+    #[serde(deserialize_with = "super::whole::seconds")]
     #[cfg_attr(feature = "openapi", schema(maximum = 604_800))]
     pub seconds: u32,
 }

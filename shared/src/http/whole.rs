@@ -11,6 +11,19 @@ pub(super) fn optional<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Opt
     Ok(Option::<Whole>::deserialize(deserializer)?.map(|whole| whole.0))
 }
 
+pub(super) fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    exact_seconds(f64::deserialize(deserializer)?)
+}
+
+pub(super) fn optional_seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
+    Option::deserialize(deserializer)?.map(exact_seconds).transpose()
+}
+
+fn exact_seconds<E: Error>(number: f64) -> Result<u32, E> {
+    let seconds = Some(number as u32).filter(|&seconds| f64::from(seconds) == number);
+    seconds.ok_or_else(|| E::custom(format!("expected a whole number of seconds, at most {}", u32::MAX)))
+}
+
 struct Whole(u16);
 
 impl<'de> Deserialize<'de> for Whole {
