@@ -128,9 +128,10 @@ def before_call(context, case, kwargs):
     if token:
         case.headers["Authorization"] = f"Bearer {token}"
 
-    # The last round of each four keeps its generated values, which name nothing.
-    lap = turn // len(kinds)
-    if real and lap % 4 != 3 and ID.fullmatch(str(case.path_parameters.get("id"))):
+    # The last round of each four keeps its generated id, unless schemathesis has learnt that of the listed
+    # match, which later requests need.
+    lap, given = turn // len(kinds), str(case.path_parameters.get("id"))
+    if real and ID.fullmatch(given) and (lap % 4 != 3 or given.lower() == LISTED):
         case.path_parameters["id"] = real
     if valid and lap % 2 == 0:
         if operation in BODIES:
