@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use axum::{body::Body, http::StatusCode};
 use muster_shared::{
-    AttemptId, SessionId, Subject, TenantId, Timestamp, Token,
+    AttemptId, Outcome, SessionId, Subject, TenantId, Timestamp, Token,
     http::{JoinRequest, JoinResponse},
     limits::SESSION_PEERS,
 };
@@ -105,7 +105,7 @@ async fn open(
             ));
         }
     };
-    let (seats, now) = (seats(&request)?, now());
+    let (seats, now) = (seats(&request, caller)?, now());
     admit_new_work(app)?;
     let welcome = app.link.welcome().ok_or_else(Refusal::mediator_down)?;
     let new = {
@@ -156,12 +156,20 @@ fn reservation(app: &App, tenant: TenantId, token: &Token) -> Result<AttemptId, 
         .ok_or(StoreError::NoReservation)
 }
 
-fn seats(request: &JoinRequest) -> Result<u16, Refusal> {
+fn seats(request: &JoinRequest, caller: &Caller) -> Result<u16, Refusal> {
+    let most = match caller {
+        Caller::Player(tenant, _) => tenant.config.party_seats.max(1),
+        _ => SESSION_PEERS,
+    };
     match request.seats.unwrap_or(1) {
         2.. if request.reservation.is_some() => {
             Err(Refusal::invalid("a `reservation` seats one member at a time; leave `seats` out"))
         }
-        seats @ 1..=SESSION_PEERS => Ok(seats),
+        seats @ 1..=SESSION_PEERS if seats <= most => Ok(seats),
+        seats @ 1..=SESSION_PEERS => Err(Refusal::new(
+            Outcome::Forbidden,
+            format!("`seats` is {seats}, over the limit tenant.party_seats of {most}; let the backend ask"),
+        )),
         seats => Err(Refusal::invalid(format!("`seats` is {seats}; use 1 to {SESSION_PEERS}"))),
     }
 }

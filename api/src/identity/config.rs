@@ -103,6 +103,9 @@ pub struct TenantConfig {
     /// How many sessions one player token's subject may host.
     #[serde(default = "default_sessions_per_player")]
     pub sessions_per_player: usize,
+    /// How many seats a player token may take with one request. A publisher key may take any number.
+    #[serde(default = "default_party_seats")]
+    pub party_seats: u16,
     /// How often the tenant, and each of its players, may call.
     #[serde(default)]
     pub rates: TenantRates,
@@ -132,6 +135,10 @@ pub struct TenantConfig {
     pub webhooks: Vec<WebhookConfig>,
 }
 
+const fn default_party_seats() -> u16 {
+    8
+}
+
 const fn default_sessions_per_player() -> usize {
     4
 }
@@ -149,6 +156,7 @@ impl Default for TenantConfig {
             publisher_keys: Vec::new(),
             max_sessions: 0,
             sessions_per_player: default_sessions_per_player(),
+            party_seats: default_party_seats(),
             rates: TenantRates::default(),
             relay: RelayPolicy::Never,
             port_prediction: false,

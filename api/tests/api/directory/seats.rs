@@ -143,3 +143,13 @@ async fn a_request_that_cannot_mean_what_it_says_is_refused() {
         s.http.ask_to_join(&s.key, target).await.refused(400, "invalid_request", cause);
     }
 }
+
+#[tokio::test]
+async fn a_player_may_reserve_only_a_party_of_the_tenant_s_size() {
+    let mut s = Service::with_tenant(|tenant| tenant.party_seats = 3).await;
+    let (host, guest) = (s.listed(json!({})).await, s.guest().await);
+    let party = |seats| json!({"session": host.id, "seats": seats});
+    s.http.ask_to_join(&guest, party(4)).await.refused(403, "forbidden", "party_seats");
+    s.join(&guest, party(3)).await;
+    s.join(&s.key.clone(), party(4)).await;
+}

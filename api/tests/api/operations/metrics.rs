@@ -18,10 +18,14 @@ use crate::service::Service;
 async fn busy_service() -> (Service, Vec<Sample>) {
     let mut s = Service::start().await;
     let host = s.listed(json!({})).await;
-    let attempt = s.join(&s.key.clone(), json!({"session": host.id})).await.1.attempt;
+    let (grant, opened) = s.join(&s.key.clone(), json!({"session": host.id})).await;
+    let attempt = opened.attempt;
     s.mediator.tell(Event::Introduced(attempt)).await;
     let report = json!({"outcome": "connected", "path": "relay", "nat": "random"});
     s.http.call(&format!("POST /v1/joins/{attempt}/outcome"), &host.lease, report).await.expect(204);
+    // The client names its NAT only after the host has decided the join.
+    let report = json!({"outcome": "connected", "path": "relay", "nat": "stable"});
+    s.http.call(&format!("POST /v1/joins/{attempt}/outcome"), &grant.report_token, report).await.expect(204);
     s.http.ask_to_join(&s.key, json!({"code": "x"})).await.expect(404);
     let relayed = |name, bytes| {
         sample("tenant_relayed_bytes_total", &[("tenant_id", &TenantId::of(name).to_string())], bytes)
@@ -51,7 +55,7 @@ async fn metrics_cover_both_roles_and_are_for_the_operator_alone() {
         r#"muster_api_joins_refused_total{outcome="not_found"} 1"#,
         r#"muster_api_joins_total{outcome="connected"} 1"#,
         r#"muster_api_joins_by_path_total{path="relay"} 1"#,
-        r#"muster_api_joins_by_nat_total{host_nat="random",client_nat="unknown",result="relay"} 1"#,
+        r#"muster_api_joins_by_nat_total{host_nat="random",client_nat="stable",result="relay"} 1"#,
         r#"muster_api_join_duration_seconds_bucket{le="+Inf"} 1"#,
         r#"muster_api_tenant_sessions{tenant="other/dev"} 0"#,
         "# TYPE muster_api_process_resident_memory_bytes gauge",
@@ -88,7 +92,7 @@ async fn the_overview_and_usage_add_up_both_roles() {
         overview["joins"],
         json!({
             "granted": 1, "refused": {"not_found": 1}, "by_outcome": {"connected": 1}, "by_path": {"relay": 1},
-            "by_nat_pair": [{"host": "random", "client": "unknown", "connected": {"relay": 1}, "failed": 0}],
+            "by_nat_pair": [{"host": "random", "client": "stable", "connected": {"relay": 1}, "failed": 0}],
         })
     );
     assert_eq!(overview["mediator"]["drops"], json!({"a\"b": 7}));
