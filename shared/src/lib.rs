@@ -8,12 +8,14 @@ mod macros;
 
 mod blob;
 pub mod control;
+pub mod gateway;
 pub mod http;
 mod id;
 mod key;
 pub mod limits;
 mod network;
 mod replay;
+pub mod room;
 pub mod ticket;
 mod time;
 mod vocabulary;

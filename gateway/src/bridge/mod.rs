@@ -1,0 +1,1 @@
+//! The bridge to the relay, for players whose UDP is blocked.

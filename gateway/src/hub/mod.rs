@@ -1,0 +1,3 @@
+//! Runs the engine: a task for each connection and for each room.
+
+pub(crate) mod wire;

@@ -1,0 +1,1 @@
+//! Game logic in sandboxed Lua.

@@ -1,0 +1,3 @@
+//! The transports that carry envelopes.
+
+pub(crate) mod udp;

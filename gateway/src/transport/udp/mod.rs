@@ -1,0 +1,1 @@
+//! QUIC, WebTransport and ENet.

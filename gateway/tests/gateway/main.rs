@@ -1,0 +1,7 @@
+//! The gateway, on real sockets.
+
+mod bridge;
+mod rooms;
+mod scripts;
+mod service;
+mod transports;

@@ -1,0 +1,123 @@
+//! The control link between the API and a gateway.
+//!
+//! It is framed, opened and extended as the [mediator's](crate::control) is: the API connects and sends a
+//! [`Hello`](crate::control::Hello), and the gateway answers with [`Welcome`] and then every room that it has.
+
+use std::net::{IpAddr, SocketAddr};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Epoch, Outcome, Subject, TenantId, Timestamp, Token,
+    control::Sample,
+    room::{Label, Person, RoomId, RoomInfo},
+};
+
+/// The version that this release speaks.
+pub const VERSION: u16 = 1;
+
+/// Pairs a question with its answer, within one connection and direction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct RequestId(pub u64);
+
+/// The gateway's first message.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Welcome {
+    /// The version chosen. If it is outside the API's range, the link closes next.
+    pub version: u16,
+    /// Changes when the gateway has lost its rooms.
+    pub epoch: Epoch,
+    /// Where players reach it.
+    pub addresses: Addresses,
+}
+
+/// Where players reach a gateway.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Addresses {
+    /// `ws://` or `wss://` with no trailing slash. `/v1/rooms/TENANT` and `/v1/bridge` are below it.
+    pub websocket: String,
+    /// `HOST:PORT` of QUIC and WebTransport, if they are on.
+    pub quic: Option<String>,
+    /// `HOST:PORT` of ENet, if it is on.
+    pub enet: Option<String>,
+    /// The SHA-256 of the development certificates that QUIC serves now and next; none with a real one.
+    pub certificate_hashes: Vec<[u8; 32]>,
+}
+
+/// From the API to a gateway.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Command {
+    /// What is served from now on. Sent first, and after each change. Any other tenant's rooms close.
+    Serve {
+        /// The tenants' names, in lower case.
+        tenants: Vec<String>,
+        /// The only addresses that the bridge sends to.
+        mediators: Vec<SocketAddr>,
+        /// Whether new rooms and seats are refused.
+        draining: bool,
+    },
+    /// Answers [`Event::Authenticate`].
+    Verdict {
+        /// The question.
+        request: RequestId,
+        /// Who it is, or `None` for a refusal.
+        admitted: Option<(TenantId, Person)>,
+    },
+    /// Holds a seat for a join ticket, opening the room first if `open` says how. Answered by [`Event::Held`].
+    /// It replaces the ticket that this player already has for the room.
+    Hold {
+        /// Names the answer.
+        request: RequestId,
+        /// The room's tenant.
+        tenant: TenantId,
+        /// The room.
+        room: RoomId,
+        /// Its name and label, if it is new. A name that is taken is a `conflict`.
+        open: Option<(String, Label)>,
+        /// Whose seat it is.
+        person: Person,
+        /// The SHA-256 of the ticket's text.
+        ticket: [u8; 32],
+        /// When the seat is given up.
+        expires_at: Timestamp,
+    },
+    /// Ends a player's connections, seats, tickets and reconnect tokens, or those of a whole tenant.
+    Cut {
+        /// The tenant.
+        tenant: TenantId,
+        /// The player, or everyone.
+        subject: Option<Subject>,
+        /// What they are told.
+        outcome: Outcome,
+    },
+    /// Closes a room.
+    Close(TenantId, RoomId),
+    /// Answered by [`Event::Stats`].
+    QueryStats,
+}
+
+/// From a gateway to the API.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Event {
+    /// Asks whose player token this is. Answered by [`Command::Verdict`].
+    Authenticate {
+        /// Names the answer.
+        request: RequestId,
+        /// The tenant that the connection named, which must then be the token's.
+        tenant: Option<TenantId>,
+        /// Empty for a guest.
+        token: Token,
+        /// Where the connection comes from.
+        source: IpAddr,
+    },
+    /// Answers [`Command::Hold`], with the room as it then is.
+    Held(RequestId, Result<RoomInfo, Outcome>),
+    /// A room is new, or has changed.
+    Room(TenantId, RoomInfo),
+    /// A room has gone.
+    RoomGone(TenantId, RoomId),
+    /// The gateway's addresses or certificates have changed.
+    Moved(Addresses),
+    /// The gateway's metrics.
+    Stats(Vec<Sample>),
+}
