@@ -98,13 +98,25 @@ pub(crate) enum Audience {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Effect {
     /// An envelope of a game's kind.
-    Send { to: Audience, kind: u16, body: Bytes, delivery: Delivery },
+    Send {
+        to: Audience,
+        kind: u16,
+        body: Bytes,
+        delivery: Delivery,
+    },
     /// Ignored if the call is no longer open.
-    Answer { call: u64, result: Result<Bytes, Bytes> },
+    Answer {
+        call: u64,
+        result: Result<Bytes, Bytes>,
+    },
     Kick(ParticipantId, String),
     Close(String),
     Relabel(Label),
-    AskBackend { question: u64, path: String, body: Bytes },
+    AskBackend {
+        question: u64,
+        path: String,
+        body: Bytes,
+    },
 }
 
 /// The backend's status and body, or why there is none.
