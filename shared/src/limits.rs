@@ -51,3 +51,14 @@ pub const SESSION_SUCCESSORS: usize = 16;
 pub const PAGE_LISTINGS: usize = 200;
 /// The largest HTTP request body.
 pub const HTTP_BODY_BYTES: usize = 16 * 1024;
+
+/// The largest room envelope, counting its kind and body, in either direction.
+pub const ENVELOPE_BYTES: usize = 64 * 1024;
+/// The largest position, game message or RPC answer. It leaves room for what the gateway puts in front.
+pub const ROOM_PAYLOAD_BYTES: usize = ENVELOPE_BYTES - 16;
+/// How many RPCs a connection may have open.
+pub const OPEN_RPCS: usize = 64;
+/// The longest name, map or mode of a room, and the longest method of an RPC.
+pub const ROOM_TEXT_BYTES: usize = 128;
+/// How long a lost connection keeps its seat in a room.
+pub const ROOM_GRACE: Duration = Duration::from_secs(30);

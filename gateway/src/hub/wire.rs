@@ -56,6 +56,7 @@ pub(crate) enum Hangup {
     Malformed,
 }
 
+/// It finds a dead peer by its transport's own pings and time-outs: the hub never cuts a quiet connection.
 pub(crate) trait Reader: Send {
     /// Cancelling it loses nothing.
     fn read(&mut self) -> impl Future<Output = Result<Incoming, Hangup>> + Send;

@@ -104,3 +104,27 @@ pub enum Delivery {
     /// It goes as a datagram where the transport has them, and is dropped for a slow reader.
     BestEffort,
 }
+
+/// A name or a label that a room may not have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum LabelError {
+    /// The named text is too long, or would not stay on one line.
+    #[error("a room's {0} may have at most {most} bytes, and no control characters", most = limits::ROOM_TEXT_BYTES)]
+    Text(&'static str),
+    /// There are no seats, or too many.
+    #[error("a room's capacity must be from 1 to {}", limits::SESSION_PEERS)]
+    Capacity,
+}
+
+impl Label {
+    /// Whether a room may have this label, and this name.
+    pub fn check(&self, name: &str) -> Result<(), LabelError> {
+        for (field, text) in [("name", name), ("map", &self.map), ("mode", &self.mode)] {
+            if text.len() > limits::ROOM_TEXT_BYTES || text.contains(char::is_control) {
+                return Err(LabelError::Text(field));
+            }
+        }
+        if (1..=limits::SESSION_PEERS).contains(&self.capacity) { Ok(()) } else { Err(LabelError::Capacity) }
+    }
+}
