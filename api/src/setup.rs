@@ -26,6 +26,8 @@ pub struct Setup {
     pub control_socket: PathBuf,
     /// Whether the mediator shares that socket with a group, and so may run as another user.
     pub control_shared: bool,
+    /// Where the gateway listens, if there is one. `control_shared` holds for it too.
+    pub gateway_socket: Option<PathBuf>,
     /// An existing folder for what must outlast the process: revocations and the audit log.
     pub state_dir: PathBuf,
     /// Where the relative paths in `config` and `tenants` start.

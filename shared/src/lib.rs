@@ -13,6 +13,7 @@ pub mod http;
 mod id;
 mod key;
 pub mod limits;
+pub mod lobby;
 mod network;
 mod replay;
 pub mod room;

@@ -159,5 +159,9 @@ pub(crate) fn terms(settings: &Settings) -> impl Iterator<Item = Command> {
 
 /// Where peers reach the mediator that sent `welcome`.
 pub(crate) fn addresses(welcome: &Welcome) -> Mediator {
-    Mediator { addresses: welcome.addresses.clone(), observers: welcome.observers.clone() }
+    Mediator {
+        addresses: welcome.addresses.clone(),
+        observers: welcome.observers.clone(),
+        bridges: Vec::new(),
+    }
 }

@@ -78,6 +78,7 @@ impl Service {
             operators: Vec::new(),
             secrets,
             control_socket: socket.clone(),
+            gateway_socket: None,
             control_shared: false,
             state_dir: folder.path().into(),
             base_dir: folder.path().into(),

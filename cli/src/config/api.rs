@@ -28,6 +28,7 @@ impl Config {
             operators: self.operators.clone(),
             secrets: self.api_secrets()?,
             control_socket: self.control_socket(),
+            gateway_socket: None,
             control_shared: self.mediator.control_group.is_some(),
             state_dir: self.state_dir(),
             base_dir: self.source.folder().to_owned(),

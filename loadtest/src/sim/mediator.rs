@@ -28,7 +28,7 @@ pub fn is_mediator(address: SocketAddr) -> bool {
 }
 
 pub(super) fn addresses() -> http::Mediator {
-    http::Mediator { addresses: vec![V4, V6], observers: vec![OBSERVER] }
+    http::Mediator { addresses: vec![V4, V6], observers: vec![OBSERVER], bridges: Vec::new() }
 }
 
 pub(super) struct Mediator {

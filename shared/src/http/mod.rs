@@ -5,13 +5,15 @@ mod identity;
 mod join;
 pub mod operator;
 mod region;
+mod room;
+mod server;
 mod session;
 mod terms;
-mod whole;
+pub(crate) mod whole;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::{identity::*, join::*, region::*, session::*, terms::Terms};
+pub use self::{identity::*, join::*, region::*, room::*, server::*, session::*, terms::Terms};
 use crate::Outcome;
 
 /// Every error's body: an RFC 9457 problem document.

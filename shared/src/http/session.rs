@@ -227,6 +227,9 @@ pub struct Mediator {
     #[serde(default)]
     #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>))]
     pub observers: Vec<SocketAddr>,
+    /// The WebSocket URLs through which a peer without UDP reaches it. None where the relay is off.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bridges: Vec<String>,
 }
 
 /// What `GET /v1/sessions/{id}/events` delivers: each as a server-sent event's data, or in [`HostEvents`].

@@ -4,10 +4,28 @@ use std::fmt;
 
 use serde::{
     Deserialize, Deserializer,
-    de::{Error, Unexpected, Visitor},
+    de::{DeserializeOwned, Error, Unexpected, Visitor},
 };
+use serde_json::Value;
 
-pub(super) fn optional<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u16>, D::Error> {
+/// Any value whose numbers are all whole.
+pub(crate) fn within<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<T, D::Error> {
+    let mut value = Value::deserialize(deserializer)?;
+    drop_zero_fractions(&mut value);
+    serde_json::from_value(value).map_err(D::Error::custom)
+}
+
+fn drop_zero_fractions(value: &mut Value) {
+    if let Value::Object(members) = value {
+        members.values_mut().for_each(drop_zero_fractions);
+    } else if let Some(number) =
+        value.as_f64().filter(|&number| value.is_f64() && number as u64 as f64 == number)
+    {
+        *value = (number as u64).into();
+    }
+}
+
+pub(crate) fn optional<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u16>, D::Error> {
     Ok(Option::<Whole>::deserialize(deserializer)?.map(|whole| whole.0))
 }
 

@@ -20,7 +20,7 @@ use crate::generate::{self, seeded};
 
 pub(crate) fn join_grant() -> impl Strategy<Value = JoinGrant> {
     let mediator = (vec(generate::address(), 0..3), vec(generate::address(), 0..3))
-        .prop_map(|(addresses, observers)| Mediator { addresses, observers });
+        .prop_map(|(addresses, observers)| Mediator { addresses, observers, bridges: Vec::new() });
     let plain = any::<([[u8; 16]; 2], [u8; 32], [bool; 2], [u64; 2])>();
     (plain, generate::capability(), mediator, generate::secret(), select(RelayPolicy::ALL), "[!-~]{32}")
         .prop_map(

@@ -62,7 +62,7 @@ impl Service {
             renewal: Renewal {
                 now_ms: now,
                 lease_expires_at_ms: now + LEASE,
-                mediator: Mediator { addresses: vec![MEDIATOR], observers: Vec::new() },
+                mediator: Mediator { addresses: vec![MEDIATOR], ..Mediator::default() },
                 keys: vec![PublishedKey { id: public_key.id(), public_key }],
             },
         };

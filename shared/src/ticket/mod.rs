@@ -1,8 +1,13 @@
-//! The connection ticket: the API's signed word that one client may connect once to one host.
+//! Signed tickets. A connection ticket is the API's word that one client may connect once to one host, and a
+//! join ticket that one player may take a seat in one room.
+
+mod door;
+mod room;
 
 use ed25519_dalek::{SIGNATURE_LENGTH, Signature, VerifyingKey};
 use ring::signature::{Ed25519KeyPair, KeyPair};
 
+pub use self::{door::Door, room::*};
 use crate::{
     AttemptId, Blob, Epoch, KeyHash, KeyId, Secret, SessionId, Subject, TenantId, Timestamp,
     id::hash_prefix,
@@ -98,8 +103,8 @@ impl TicketSigner {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum TicketError {
-    /// Not a connection ticket of a known version.
-    #[error("this is not a connection ticket")]
+    /// Not a ticket of the expected kind and a known version.
+    #[error("this is not a ticket of the expected kind")]
     Malformed,
     /// Signed by a key that the host does not have.
     #[error("the ticket's signing key is unknown")]
@@ -119,6 +124,9 @@ pub enum TicketError {
     /// Used before.
     #[error("the ticket was already used")]
     Spent,
+    /// Every seat of its room is taken.
+    #[error("the room is full")]
+    Full,
 }
 
 impl From<Malformed> for TicketError {
@@ -148,10 +156,7 @@ impl Audience {
     pub fn verify(&self, ticket: &[u8], now: Timestamp) -> Result<Claims, TicketError> {
         let (signed, signature) = ticket.split_last_chunk::<SIGNATURE_LENGTH>().ok_or(Malformed)?;
         let (key_id, claims) = parse(signed)?;
-        let key = self.keys.iter().find(|key| key.id() == key_id).ok_or(TicketError::UnknownKey)?;
-        VerifyingKey::from_bytes(&key.0)
-            .and_then(|key| key.verify_strict(signed, &Signature::from_bytes(signature)))
-            .map_err(|_| TicketError::BadSignature)?;
+        check_signature(&self.keys, key_id, signed, signature)?;
         let named = (claims.tenant, claims.audience, claims.host_epoch, claims.host_key);
         if named != (self.tenant, self.session, self.epoch, self.host_key) {
             return Err(TicketError::WrongHost);
@@ -161,6 +166,18 @@ impl Audience {
         }
         Ok(claims)
     }
+}
+
+fn check_signature(
+    keys: &[TicketKey],
+    id: KeyId,
+    signed: &[u8],
+    signature: &[u8; SIGNATURE_LENGTH],
+) -> Result<(), TicketError> {
+    let key = keys.iter().find(|key| key.id() == id).ok_or(TicketError::UnknownKey)?;
+    VerifyingKey::from_bytes(&key.0)
+        .and_then(|key| key.verify_strict(signed, &Signature::from_bytes(signature)))
+        .map_err(|_| TicketError::BadSignature)
 }
 
 fn parse(signed: &[u8]) -> Result<(KeyId, Claims), Malformed> {
