@@ -2,10 +2,12 @@
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
-    ops::RangeInclusive,
     time::Duration,
 };
 
+pub use muster_edge::ConfigError;
+pub(crate) use muster_edge::check_range;
+use muster_edge::{AddressRange, Caps, Trust};
 use muster_shared::limits;
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +26,7 @@ pub struct Config {
     /// Keeps the operator listener on plain HTTP although `tls` is set.
     pub operator_plain_http: bool,
     /// The proxies whose forwarding header names the caller.
-    pub trusted_proxies: Vec<edge::AddressRange>,
+    pub trusted_proxies: Vec<AddressRange>,
     /// The one header that they set.
     pub forwarding_header: edge::ForwardingHeader,
     /// The origins, such as `https://play.example.com`, whose pages may call the public listener.
@@ -152,10 +154,7 @@ impl Config {
                 "contradicts [api.operator_tls]; remove one",
             ));
         }
-        if let Some(range) = self.trusted_proxies.iter().find(|range| range.is_everything()) {
-            let problem = format!("{range} would let anyone claim any address; list only the proxies");
-            return Err(ConfigError::new("api.trusted_proxies", problem));
-        }
+        self.trust().validate("api.trusted_proxies")?;
         self.connections.validate()?;
         self.idempotency.validate()
     }
@@ -171,6 +170,15 @@ impl Config {
         Err(ConfigError::new(key, problem))
     }
 
+    pub(crate) fn trust(&self) -> Trust<'_> {
+        Trust { proxies: &self.trusted_proxies, header: self.forwarding_header }
+    }
+
+    pub(crate) fn caps(&self) -> Caps<'_> {
+        let edge::ConnectionsConfig { max, per_address, .. } = self.connections;
+        Caps { max, per_address, exempt: &self.rates.exempt, uncounted: &self.trusted_proxies }
+    }
+
     pub(crate) fn lease(&self) -> Duration {
         Duration::from_secs(self.lease_seconds)
     }
@@ -181,33 +189,5 @@ impl Config {
 
     pub(crate) fn attempt(&self) -> Duration {
         Duration::from_secs(self.attempt_seconds)
-    }
-}
-
-pub(crate) fn check_range(
-    key: &'static str,
-    value: u64,
-    range: RangeInclusive<u64>,
-) -> Result<(), ConfigError> {
-    if range.contains(&value) {
-        return Ok(());
-    }
-    Err(ConfigError::new(key, format!("{value} is out of range; use {} to {}", range.start(), range.end())))
-}
-
-/// A setting that cannot be used.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{key}: {problem}")]
-#[non_exhaustive]
-pub struct ConfigError {
-    /// The setting, such as `api.lease_seconds`.
-    pub key: &'static str,
-    /// The cause and the remedy.
-    pub problem: String,
-}
-
-impl ConfigError {
-    pub(crate) fn new(key: &'static str, problem: impl Into<String>) -> Self {
-        Self { key, problem: problem.into() }
     }
 }

@@ -3,11 +3,7 @@
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use tokio::{
-    net::{TcpListener, TcpSocket},
-    sync::watch,
-    task::JoinSet,
-};
+use tokio::{net::TcpListener, sync::watch, task::JoinSet};
 
 use crate::{
     ConfigError, Setup,
@@ -20,8 +16,6 @@ use crate::{
 
 /// How long requests in flight get to finish. One that is still being sent does not hold up the stop.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
-/// Room for all of a fleet's hosts to reconnect at once after a restart; the kernel may cap it.
-const BACKLOG: u32 = 4096;
 
 /// A running API. Dropping it stops it.
 pub struct Api {
@@ -154,12 +148,5 @@ fn url(tls: bool, address: SocketAddr) -> String {
 }
 
 fn bind(key: &'static str, address: SocketAddr) -> Result<(TcpListener, SocketAddr), StartError> {
-    let listen = || {
-        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-        socket.set_reuseaddr(true)?;
-        socket.bind(address)?;
-        let bound = socket.local_addr()?;
-        Ok((socket.listen(BACKLOG)?, bound))
-    };
-    listen().map_err(|cause| StartError::Listen { key, address, cause })
+    muster_edge::tcp::listen(address).map_err(|cause| StartError::Listen { key, address, cause })
 }

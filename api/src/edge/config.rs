@@ -1,36 +1,10 @@
 //! The edge's tables: `[api.tls]`, `[api.connections]`, `[api.rates]`, `[api.idempotency]` and
 //! `[tenant.rates]`.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 
 use super::AddressRange;
 use crate::{ConfigError, config::check_range};
-
-/// The `[api.tls]` or `[api.operator_tls]` table.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct TlsConfig {
-    /// A PEM file: the server's certificate, then the rest of its chain.
-    pub certificate: PathBuf,
-    /// A PEM file: the certificate's private key, unencrypted.
-    pub key: PathBuf,
-}
-
-/// The header in which trusted proxies name the caller.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum ForwardingHeader {
-    /// `X-Forwarded-For`.
-    #[default]
-    #[serde(alias = "X-Forwarded-For")]
-    XForwardedFor,
-    /// `Forwarded`, of RFC 7239.
-    #[serde(alias = "Forwarded")]
-    Forwarded,
-}
 
 /// The `[api.connections]` table.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

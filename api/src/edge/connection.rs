@@ -11,10 +11,11 @@ use std::{
 };
 
 use axum::http::StatusCode;
-use muster_shared::{Outcome, http::Problem};
+use muster_edge::{Pass, tcp::last_words};
+use muster_shared::Outcome;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::{gate::Pass, pace::Pace};
+use super::pace::Pace;
 
 pub(super) struct Connection<S> {
     stream: S,
@@ -29,15 +30,6 @@ impl<S> Connection<S> {
     pub(super) fn new(stream: S, pace: Arc<Pace>, pass: Arc<Pass>) -> Self {
         Self { stream, pace, replacement: None, _pass: pass }
     }
-}
-
-/// A whole HTTP response that ends its connection.
-pub(super) fn last_words(status: StatusCode, code: Outcome, detail: &str) -> Vec<u8> {
-    let title = status.canonical_reason().unwrap_or_default().to_owned();
-    let problem = Problem { title, status: status.as_u16(), code, detail: detail.into() };
-    let body = serde_json::to_string(&problem).expect("a problem always encodes");
-    let headers = "content-type: application/problem+json\r\nconnection: close\r\ncontent-length";
-    format!("HTTP/1.1 {status}\r\n{headers}: {}\r\n\r\n{body}", body.len()).into_bytes()
 }
 
 /// The problem document for `written`, if that is hyper's own refusal: the routes' all have a body.

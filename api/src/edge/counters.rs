@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use muster_edge::Overflow;
 use muster_shared::control::Sample;
 
 use super::{rates::Limited, source::Transport};
@@ -16,6 +17,15 @@ pub(super) enum Cut {
     SlowBody,
     Idle,
     Stalled,
+}
+
+impl From<Overflow> for Cut {
+    fn from(overflow: Overflow) -> Self {
+        match overflow {
+            Overflow::Total => Self::TooMany,
+            Overflow::Address => Self::TooManyFromAddress,
+        }
+    }
 }
 
 // Each in the order of its enum's variants.

@@ -9,12 +9,12 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use hyper::body::{Body as _, Incoming};
+use muster_edge::Pass;
 use tower::ServiceExt;
 
 use super::{
     Side, cors,
     counters::Cut,
-    gate::Pass,
     idempotency::Repeatable,
     rates::{Kind, Meter},
     verdict::Verdict,
@@ -38,7 +38,8 @@ impl Front {
     pub(super) async fn answer(&self, request: Request<Incoming>) -> Response {
         let (mut head, body) = request.into_parts();
         let (edge, settings) = (&self.app.edge, self.app.settings());
-        let arrival = edge.proxies.arrival(&settings.config, self.pass.peer, self.tls, &head.headers);
+        let arrival =
+            edge.proxies.arrival(settings.config.trust(), self.pass.peer(), self.tls, &head.headers);
         let origin = settings.edge.origins.allow(&head.headers).filter(|_| self.side == Side::Public);
         drop(settings);
         edge.counters.request(arrival.transport);

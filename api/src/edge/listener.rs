@@ -10,38 +10,26 @@ use std::{
     time::Duration,
 };
 
-use axum::{
-    Router,
-    http::{Request, StatusCode},
-};
+use axum::{Router, http::Request};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
-use muster_shared::Outcome;
+use muster_edge::{Pass, tcp::accept_tls};
 use nix::sys::socket::{setsockopt, sockopt::TcpUserTimeout};
 use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream},
     task::JoinSet,
     time::{Instant, Sleep, sleep, timeout},
 };
-use tokio_rustls::{TlsAcceptor, server::TlsStream};
+use tokio_rustls::TlsAcceptor;
 
-use super::{
-    ConnectionsConfig, Side,
-    connection::{Connection, last_words},
-    counters::Cut,
-    front::Front,
-    gate::Pass,
-    pace::Pace,
-};
+use super::{ConnectionsConfig, Side, connection::Connection, counters::Cut, front::Front, pace::Pace};
 use crate::app::App;
 
 /// Lets descriptors come free, where trying again at once would spin.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
 /// Bounds a request's head, and so what a connection can make the API hold.
 const BUFFER_BYTES: usize = 128 << 10;
-/// The type of a TLS handshake record, with which no HTTP method begins.
-const TLS_HANDSHAKE: u8 = 0x16;
 
 /// Serves until the API stops and its connections have finished. Dropping it ends them.
 pub(crate) async fn serve(listener: TcpListener, side: Side, routes: Router, app: Arc<App>) {
@@ -55,11 +43,11 @@ pub(crate) async fn serve(listener: TcpListener, side: Side, routes: Router, app
         };
         match accepted {
             Ok((stream, peer)) => {
-                match app.edge.gate(side).admit(peer.ip().to_canonical(), &app.settings().config) {
+                match app.edge.gate(side).admit(peer.ip().to_canonical(), app.settings().config.caps()) {
                     Ok(pass) => {
                         drop(connections.spawn(attend(stream, pass, side, routes.clone(), app.clone())))
                     }
-                    Err(cut) => app.edge.counters.cut(cut),
+                    Err(overflow) => app.edge.counters.cut(overflow.into()),
                 }
             }
             Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
@@ -105,8 +93,9 @@ async fn converse_in_tls(
     front: Front,
     config: &ConnectionsConfig,
 ) -> Option<Cut> {
+    let handshake = accept_tls(stream, acceptor, "this port speaks TLS; use https:// in place of http://");
     let shaken = tokio::select! {
-        shaken = timeout(Duration::from_secs(config.head_seconds), handshake(stream, acceptor)) => shaken,
+        shaken = timeout(Duration::from_secs(config.head_seconds), handshake) => shaken,
         () = front.app.stopping() => return None,
     };
     match shaken.unwrap_or_else(|elapsed| Err(elapsed.into())) {
@@ -116,20 +105,6 @@ async fn converse_in_tls(
             Some(Cut::Handshake)
         }
     }
-}
-
-async fn handshake(mut stream: TcpStream, acceptor: TlsAcceptor) -> io::Result<TlsStream<TcpStream>> {
-    let mut first = [TLS_HANDSHAKE];
-    stream.peek(&mut first).await?;
-    if first == [TLS_HANDSHAKE] {
-        return acceptor.accept(stream).await;
-    }
-    let detail = "this port speaks TLS; use https:// in place of http://";
-    stream.write_all(&last_words(StatusCode::BAD_REQUEST, Outcome::InvalidRequest, detail)).await?;
-    stream.shutdown().await?;
-    // Closing with the request unread would reset the connection, and lose the answer.
-    tokio::io::copy(&mut stream.take(BUFFER_BYTES as u64), &mut tokio::io::sink()).await?;
-    Err(io::Error::other("the caller spoke plain HTTP"))
 }
 
 async fn converse<S>(stream: S, front: Front, config: &ConnectionsConfig) -> Option<Cut>

@@ -4,13 +4,10 @@ mod config;
 mod connection;
 mod cors;
 mod counters;
-mod forwarding;
 mod front;
-mod gate;
 pub(crate) mod idempotency;
 mod listener;
 mod pace;
-mod range;
 mod rates;
 mod source;
 mod tls;
@@ -18,22 +15,17 @@ mod verdict;
 
 use std::{sync::Arc, time::Duration};
 
+use muster_edge::{Gate, Origins, Proxies};
 use muster_shared::control::Sample;
 
-use self::{
-    cors::Origins, counters::Counters, forwarding::Proxies, gate::Gate, idempotency::Ledger, rates::Buckets,
-    tls::Certificates,
-};
+use self::{counters::Counters, idempotency::Ledger, rates::Buckets, tls::Certificates};
 pub(crate) use self::{listener::serve, public::*, source::Source};
 use crate::{ConfigError, Setup, app::App};
 
 pub(crate) mod public {
-    pub use super::{
-        config::{
-            AddressRates, ConnectionsConfig, ForwardingHeader, IdempotencyConfig, TenantRates, TlsConfig,
-        },
-        range::AddressRange,
-    };
+    pub use muster_edge::{AddressRange, ForwardingHeader, TlsConfig};
+
+    pub use super::config::{AddressRates, ConnectionsConfig, IdempotencyConfig, TenantRates};
 }
 
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(1);
@@ -55,7 +47,7 @@ impl EdgeSettings {
     pub(crate) fn new(setup: &Setup) -> Result<Self, ConfigError> {
         Ok(Self {
             certificates: Certificates::load(setup)?,
-            origins: Origins::new(&setup.config.cors_origins)?,
+            origins: Origins::new("api.cors_origins", &setup.config.cors_origins)?,
         })
     }
 }
@@ -73,9 +65,9 @@ pub(crate) struct Edge {
 impl Edge {
     pub(crate) fn new() -> Self {
         Self {
-            public_gate: Gate::new(Side::Public),
-            operator_gate: Gate::new(Side::Operator),
-            proxies: Proxies::default(),
+            public_gate: Gate::new(13),
+            operator_gate: Gate::new(1),
+            proxies: Proxies::new("api"),
             buckets: Buckets::new(),
             ledger: Arc::default(),
             counters: Counters::default(),

@@ -1,8 +1,9 @@
 //! A tenant's settings.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
-use muster_shared::{RelayPolicy, TenantId, Token, limits};
+use muster_edge::check_secret_name;
+use muster_shared::{RelayPolicy, TenantId, limits};
 use serde::{Deserialize, Serialize};
 
 use super::{Scope, jwt::JwtConfig, verifier::VerifierConfig};
@@ -48,29 +49,6 @@ pub(crate) fn check_names<'a>(
         }
     }
     Ok(())
-}
-
-/// The text of the secret that the setting `key` names.
-pub(crate) fn named_secret<'a>(
-    key: &'static str,
-    name: &str,
-    secrets: &'a BTreeMap<String, Token>,
-) -> Result<&'a str, ConfigError> {
-    let text = secrets.get(name).map(|secret| secret.expose().trim_start_matches('\u{feff}'));
-    text.ok_or_else(|| {
-        ConfigError::new(key, format!("there is no secret named {name:?}; add it to the secrets"))
-    })
-}
-
-/// The name is never quoted: the likeliest mistake is to paste the secret itself.
-fn check_secret_name(key: &'static str, name: &str) -> Result<(), ConfigError> {
-    if is_word(name) && name.len() <= NAME_BYTES && !name.starts_with('.') && !name.starts_with("whsec_") {
-        return Ok(());
-    }
-    Err(ConfigError::new(
-        key,
-        "this is no secret's name; write one such as \"studio-key\", not the secret itself",
-    ))
 }
 
 fn check_quota(key: &'static str, bytes: u64) -> Result<(), ConfigError> {

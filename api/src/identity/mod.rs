@@ -19,7 +19,7 @@ use utoipa_axum::routes;
 
 pub(crate) use self::{
     caller::{Caller, bearer},
-    config::{check_names, named_secret},
+    config::check_names,
     keys::Keys,
     revocations::{check_standing, lift, repeat_recent_cuts, revoke},
     tenants::{Tenant, Tenants},

@@ -8,12 +8,13 @@ mod kind;
 
 use std::{net::IpAddr, num::NonZeroU32, sync::Arc, time::Instant};
 
+use muster_edge::Subscriber;
 use muster_shared::{AttemptId, Outcome, SessionId, Subject, TenantId};
 use serde::Deserialize;
 
 pub(super) use self::{buckets::Buckets, kind::Kind};
 use self::{buckets::Draw, kind::Rate};
-use super::{AddressRange, Side, source::Subscriber};
+use super::{AddressRange, Side};
 use crate::{
     app::App,
     http::{Refusal, parse_json},

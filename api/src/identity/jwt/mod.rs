@@ -8,6 +8,7 @@ mod key;
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use jsonwebtoken::{Algorithm, Header, Validation, errors::ErrorKind};
+use muster_edge::named_secret;
 
 pub use self::config::JwtConfig;
 pub(super) use self::jwks::{KeySets, refresh};
@@ -16,7 +17,7 @@ use self::{
     jwks::Source,
     key::Key,
 };
-use super::{denial::Denial, named_secret};
+use super::denial::Denial;
 use crate::{ConfigError, Setup, app::now, outbound::Destination};
 
 /// Bounds the work that a token without a `kid` can cause.

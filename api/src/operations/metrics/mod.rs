@@ -2,7 +2,6 @@
 
 mod exposition;
 mod joins;
-mod process;
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -27,9 +26,7 @@ pub(super) async fn scrape(app: State, operator: Operator) -> Reply {
     operator.require_whole_service()?;
     let load = Load::measure(&app).await?;
     let mut out = Exposition::default();
-    if let Ok(process) = tokio::task::spawn_blocking(process::Process::measure).await {
-        process.expose(&mut out);
-    }
+    muster_edge::process_samples("api").await.iter().for_each(|sample| out.sample(sample));
     if let Ok(attempts) = app.store.attempt_count().await {
         out.api("attempts", "Attempts remembered.", &[], attempts);
     }

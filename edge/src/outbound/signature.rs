@@ -10,7 +10,7 @@ use muster_shared::{Secret, Timestamp, Token};
 use ring::hmac;
 use serde_json::{Value, json};
 
-use crate::{ConfigError, identity::named_secret};
+use crate::{ConfigError, named_secret};
 
 const PREFIX: &str = "whsec_";
 const MOST_KEYS: usize = 4;
@@ -21,13 +21,14 @@ pub fn new_webhook_secret() -> Token {
 }
 
 /// What stays the same from one try to the next.
-pub(crate) struct Message {
+pub struct Message {
     pub(super) id: String,
     pub(super) body: String,
 }
 
 impl Message {
-    pub(crate) fn new(kind: impl serde::Serialize, at: Timestamp, data: &Value) -> Self {
+    /// A message with a fresh id, whose body holds `type`, `timestamp` and `data`.
+    pub fn new(kind: impl serde::Serialize, at: Timestamp, data: &Value) -> Self {
         let time = jiff::Timestamp::from_millisecond(at.0.cast_signed()).unwrap_or(jiff::Timestamp::MAX);
         Self {
             id: format!("msg_{:032x}", rand::random::<u128>()),
@@ -37,11 +38,11 @@ impl Message {
 }
 
 /// Every key signs, so that a receiver can change keys at a time of its own.
-pub(crate) struct SigningKeys(Vec<hmac::Key>);
+pub struct SigningKeys(Vec<hmac::Key>);
 
 impl SigningKeys {
     /// Reads the secret `name`, which the setting `key` names.
-    pub(crate) fn new(
+    pub fn new(
         key: &'static str,
         name: &str,
         secrets: &BTreeMap<String, Token>,

@@ -17,13 +17,35 @@ use ahash::AHashMap;
 use nix::sys::resource::{Resource, getrlimit};
 use parking_lot::Mutex;
 
-use super::{AddressRange, Side, counters::Cut, source::Subscriber};
-use crate::Config;
+use crate::{AddressRange, Subscriber};
 
 const BACKEND_KNOWN_FOR: Duration = Duration::from_secs(24 * 60 * 60);
 const MOST_BACKENDS: usize = 4096;
 
-pub(super) struct Gate {
+/// The caps in force.
+#[derive(Clone, Copy)]
+pub struct Caps<'a> {
+    /// On all strangers' connections.
+    pub max: usize,
+    /// On those of one address; zero for none.
+    pub per_address: usize,
+    /// Addresses to which only `max` applies.
+    pub exempt: &'a [AddressRange],
+    /// Addresses that are no strangers.
+    pub uncounted: &'a [AddressRange],
+}
+
+/// The cap that a connection would pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overflow {
+    /// [`Caps::max`], or the share of descriptors.
+    Total,
+    /// [`Caps::per_address`].
+    Address,
+}
+
+/// Counts one listener's connections.
+pub struct Gate {
     /// Strangers' share of the process's file descriptors. The rest is for everyone and everything else.
     descriptors: usize,
     open: AtomicUsize,
@@ -38,30 +60,32 @@ struct Tally {
 }
 
 impl Gate {
-    pub(super) fn new(side: Side) -> Arc<Self> {
+    /// Strangers get at most so many `sixteenths` of the process's file descriptors.
+    pub fn new(sixteenths: usize) -> Arc<Self> {
         let limit = getrlimit(Resource::RLIMIT_NOFILE).map_or(usize::MAX, |(soft, _)| soft as usize);
-        let sixteenths = if side == Side::Public { 13 } else { 1 };
         let descriptors = limit / 16 * sixteenths;
         Arc::new(Self { descriptors, open: AtomicUsize::new(0), tally: Mutex::default() })
     }
 
-    pub(super) fn open(&self) -> usize {
+    /// How many passes are out.
+    pub fn open(&self) -> usize {
         self.open.load(Relaxed)
     }
 
-    pub(super) fn admit(self: &Arc<Self>, peer: IpAddr, config: &Config) -> Result<Pass, Cut> {
-        let proxy = AddressRange::any_holds(&config.trusted_proxies, peer);
+    /// Counts a connection from `peer` until its pass is dropped.
+    pub fn admit(self: &Arc<Self>, peer: IpAddr, caps: Caps<'_>) -> Result<Pass, Overflow> {
+        let proxy = AddressRange::any_holds(caps.uncounted, peer);
         let mut tally = self.tally.lock();
         let backend = tally.backends.get(&peer).is_some_and(|seen| seen.elapsed() < BACKEND_KNOWN_FOR);
         let stranger = !proxy && !backend;
         if stranger {
-            if tally.strangers >= config.connections.max.min(self.descriptors) {
-                return Err(Cut::TooMany);
+            if tally.strangers >= caps.max.min(self.descriptors) {
+                return Err(Overflow::Total);
             }
-            let limit = config.connections.per_address;
+            let limit = caps.per_address;
             let held = tally.by_address.entry(peer.into()).or_default();
-            if limit != 0 && *held >= limit && !AddressRange::any_holds(&config.rates.exempt, peer) {
-                return Err(Cut::TooManyFromAddress);
+            if limit != 0 && *held >= limit && !AddressRange::any_holds(caps.exempt, peer) {
+                return Err(Overflow::Address);
             }
             *held += 1;
             tally.strangers += 1;
@@ -93,16 +117,21 @@ impl Tally {
 }
 
 /// One admitted connection.
-pub(super) struct Pass {
+pub struct Pass {
     gate: Arc<Gate>,
-    pub(super) peer: IpAddr,
+    peer: IpAddr,
     stranger: AtomicBool,
     vouched: AtomicBool,
 }
 
 impl Pass {
+    /// The address that it counts against.
+    pub fn peer(&self) -> IpAddr {
+        self.peer
+    }
+
     /// The connection has carried a publisher key.
-    pub(super) fn vouch(&self) {
+    pub fn vouch(&self) {
         if !self.vouched.swap(true, Relaxed) {
             let mut tally = self.gate.tally.lock();
             tally.note_backend(self.peer);

@@ -9,29 +9,88 @@ use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
-use axum::http::{HeaderMap, HeaderName, header};
+use http::{HeaderMap, HeaderName, header};
 use muster_shared::Network;
+use serde::{Deserialize, Serialize};
 
-use super::{
-    AddressRange, ForwardingHeader,
-    source::{Arrival, Transport},
-};
-use crate::Config;
+use crate::{AddressRange, ConfigError};
 
 static X_FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
 /// Longer than any real chain of proxies.
 const MOST_HOPS: usize = 16;
 
+/// The header in which trusted proxies name the caller.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ForwardingHeader {
+    /// `X-Forwarded-For`.
+    #[default]
+    #[serde(alias = "X-Forwarded-For")]
+    XForwardedFor,
+    /// `Forwarded`, of RFC 7239.
+    #[serde(alias = "Forwarded")]
+    Forwarded,
+}
+
+/// What keeps a request's credential from onlookers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transport {
+    /// The listener's own TLS.
+    Tls,
+    /// Plain HTTP from a trusted proxy.
+    Proxy,
+    /// Plain HTTP from this machine.
+    Loopback,
+    /// Nothing: `insecure_http` let it in.
+    Plain,
+}
+
+/// Where a request comes from, and how.
+#[derive(Clone, Copy, Debug)]
+pub struct Arrival {
+    /// The caller's address, as far as it can be trusted.
+    pub source: IpAddr,
+    /// How it came.
+    pub transport: Transport,
+}
+
+/// Whose word on the caller counts.
+#[derive(Clone, Copy)]
+pub struct Trust<'a> {
+    /// The trusted proxies.
+    pub proxies: &'a [AddressRange],
+    /// The one header that they set.
+    pub header: ForwardingHeader,
+}
+
+impl Trust<'_> {
+    /// Checks the proxies, which the setting `key` lists.
+    pub fn validate(self, key: &'static str) -> Result<(), ConfigError> {
+        let Some(range) = self.proxies.iter().find(|range| range.is_everything()) else { return Ok(()) };
+        Err(ConfigError::new(
+            key,
+            format!("{range} would let anyone claim any address; list only the proxies"),
+        ))
+    }
+}
+
 /// Remembers which mistakes of set-up have been warned of.
-#[derive(Default)]
-pub(super) struct Proxies {
+pub struct Proxies {
+    table: &'static str,
     warned_of_stranger: AtomicBool,
     warned_of_other_header: AtomicBool,
 }
 
 impl Proxies {
-    pub(super) fn arrival(&self, config: &Config, peer: IpAddr, tls: bool, headers: &HeaderMap) -> Arrival {
-        let proxied = AddressRange::any_holds(&config.trusted_proxies, peer);
+    /// Warnings name the settings of `table`, such as `api`.
+    pub fn new(table: &'static str) -> Self {
+        Self { table, warned_of_stranger: false.into(), warned_of_other_header: false.into() }
+    }
+
+    /// Who is behind a request from `peer`.
+    pub fn arrival(&self, trust: Trust<'_>, peer: IpAddr, tls: bool, headers: &HeaderMap) -> Arrival {
+        let proxied = AddressRange::any_holds(trust.proxies, peer);
         let transport = match (tls, proxied, peer.is_loopback()) {
             (true, ..) => Transport::Tls,
             (_, true, _) => Transport::Proxy,
@@ -41,18 +100,22 @@ impl Proxies {
         if !proxied {
             if once(&self.warned_of_stranger, || forwards(headers)) {
                 tracing::warn!(
-                    from = %Network::from(peer),
-                    "ignoring a forwarding header from an unlisted source; if that is your proxy, add it to \
-                     api.trusted_proxies, or all its players share one address's limits"
-                );
+                                   from = %Network::from(peer),
+                                   "ignoring a forwarding header from an unlisted source; if that is your proxy, add it to \
+                                    {}.trusted_proxies, or all its players share one address's limits",
+                self.table
+                               );
             }
             return Arrival { source: peer, transport };
         }
-        let other_header = || !headers.contains_key(name(config.forwarding_header)) && forwards(headers);
+        let other_header = || !headers.contains_key(name(trust.header)) && forwards(headers);
         if once(&self.warned_of_other_header, other_header) {
-            tracing::warn!("a trusted proxy sends the other forwarding header; check api.forwarding_header");
+            tracing::warn!(
+                "a trusted proxy sends the other forwarding header; check {}.forwarding_header",
+                self.table
+            );
         }
-        Arrival { source: caller(config, peer, headers), transport }
+        Arrival { source: caller(trust, peer, headers), transport }
     }
 }
 
@@ -72,17 +135,17 @@ fn name(kind: ForwardingHeader) -> HeaderName {
 }
 
 /// A hop that cannot be read, such as `unknown`, leaves the proxy that wrote it as the caller.
-fn caller(config: &Config, proxy: IpAddr, headers: &HeaderMap) -> IpAddr {
-    let lines = headers.get_all(name(config.forwarding_header)).into_iter().rev();
+fn caller(trust: Trust<'_>, proxy: IpAddr, headers: &HeaderMap) -> IpAddr {
+    let lines = headers.get_all(name(trust.header)).into_iter().rev();
     let hops = lines.flat_map(|line| from_right(line.as_bytes(), b',')).filter(|hop| !hop.is_empty());
-    let addresses = hops.take(MOST_HOPS).map_while(|hop| match config.forwarding_header {
+    let addresses = hops.take(MOST_HOPS).map_while(|hop| match trust.header {
         ForwardingHeader::XForwardedFor => address(hop),
         ForwardingHeader::Forwarded => from_right(hop, b';').find_map(for_parameter).and_then(address),
     });
     let mut caller = proxy;
     for address in addresses {
         caller = address;
-        if !AddressRange::any_holds(&config.trusted_proxies, address) {
+        if !AddressRange::any_holds(trust.proxies, address) {
             break;
         }
     }
@@ -122,17 +185,23 @@ fn address(hop: &[u8]) -> Option<IpAddr> {
 
 #[cfg(test)]
 mod tests {
-    use axum::http::HeaderValue;
-    use proptest::prelude::*;
+    use http::HeaderValue;
+    use proptest::{
+        prelude::*,
+        test_runner::{Config, RngAlgorithm, TestRng, TestRunner},
+    };
 
     use super::{ForwardingHeader::*, *};
 
     fn arrival(kind: ForwardingHeader, peer: &str, lines: &[&[u8]]) -> Arrival {
-        let trusted_proxies =
-            ["10.0.0.0/8", " ::ffff:192.168.0.0/112"].map(|range| range.parse().unwrap()).into();
-        let config = Config { trusted_proxies, forwarding_header: kind, ..Config::default() };
+        let proxies = ["10.0.0.0/8", " ::ffff:192.168.0.0/112"].map(|range| range.parse().unwrap());
         let headers = lines.iter().map(|line| (name(kind), HeaderValue::from_bytes(line).unwrap())).collect();
-        Proxies::default().arrival(&config, peer.parse().unwrap(), false, &headers)
+        Proxies::new("api").arrival(
+            Trust { proxies: &proxies, header: kind },
+            peer.parse().unwrap(),
+            false,
+            &headers,
+        )
     }
 
     #[test]
@@ -169,14 +238,15 @@ mod tests {
 
     #[test]
     fn nothing_that_a_caller_writes_hides_the_hop_that_its_proxy_appends() {
-        let checked =
-            crate::seeded_runner().run(&r#"(["\\,;= é]|for=|10\.0\.0\.5|192\.0\.2\.9){0,12}"#, |sent| {
-                for (kind, hop) in [(XForwardedFor, "192.0.2.1"), (Forwarded, "for=\"192.0.2.1:80\"")] {
-                    let source = arrival(kind, "10.0.0.1", &[format!("{sent}, {hop}").as_bytes()]).source;
-                    prop_assert_eq!(source.to_string(), "192.0.2.1");
-                }
-                Ok(())
-            });
+        let config = Config { cases: 1024, failure_persistence: None, ..Config::default() };
+        let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+        let checked = runner.run(&r#"(["\\,;= é]|for=|10\.0\.0\.5|192\.0\.2\.9){0,12}"#, |sent| {
+            for (kind, hop) in [(XForwardedFor, "192.0.2.1"), (Forwarded, "for=\"192.0.2.1:80\"")] {
+                let source = arrival(kind, "10.0.0.1", &[format!("{sent}, {hop}").as_bytes()]).source;
+                prop_assert_eq!(source.to_string(), "192.0.2.1");
+            }
+            Ok(())
+        });
         checked.unwrap();
     }
 }

@@ -18,12 +18,14 @@ const MAPPED_PREFIX: u8 = 96;
 pub struct AddressRange(IpNet);
 
 impl AddressRange {
-    pub(super) const LOOPBACK: [Self; 2] = [
+    /// This machine, in both families.
+    pub const LOOPBACK: [Self; 2] = [
         Self(IpNet::V4(Ipv4Net::new_assert(Ipv4Addr::new(127, 0, 0, 0), 8))),
         Self(IpNet::V6(Ipv6Net::new_assert(Ipv6Addr::LOCALHOST, 128))),
     ];
 
-    pub(super) fn any_holds(ranges: &[Self], address: IpAddr) -> bool {
+    /// Whether `address`, in its canonical form, is in one of `ranges`.
+    pub fn any_holds(ranges: &[Self], address: IpAddr) -> bool {
         ranges.iter().any(|range| range.0.contains(&address))
     }
 
@@ -68,5 +70,18 @@ impl From<AddressRange> for String {
 impl fmt::Display for AddressRange {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(formatter)
+    }
+}
+
+/// What limits count as one address: a subscriber has a whole IPv6 /64 to choose from.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Subscriber(IpAddr);
+
+impl From<IpAddr> for Subscriber {
+    fn from(address: IpAddr) -> Self {
+        Self(match address {
+            IpAddr::V4(_) => address,
+            IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! The API's own requests to a studio's servers: for its keys, to its verifier and to its webhooks.
+//! Requests to a studio's servers: for its keys, to its verifier, to its webhooks and from its game logic.
 
 mod signature;
 
@@ -6,23 +6,24 @@ use std::{
     error::Error,
     fmt,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    time::SystemTime,
 };
 
+use muster_shared::Timestamp;
 use reqwest::{Client, RequestBuilder, Response, StatusCode, Url, header, redirect};
 
-pub use self::signature::new_webhook_secret;
-pub(crate) use self::signature::{Message, SigningKeys};
+pub use self::signature::{Message, SigningKeys, new_webhook_secret};
 use crate::ConfigError;
 
 /// A URL that an operator configured. It prints as its origin, since the rest may hold a secret.
-pub(crate) struct Destination {
+pub struct Destination {
     url: Url,
     client: Client,
 }
 
 impl Destination {
     /// Checks the URL in the setting `key`. Errors never quote it.
-    pub(crate) fn parse(key: &'static str, text: &str) -> Result<Url, ConfigError> {
+    pub fn parse(key: &'static str, text: &str) -> Result<Url, ConfigError> {
         let url = Url::parse(text.trim()).map_err(|error| {
             ConfigError::new(key, format!("this is no URL ({error}); write https://HOST/PATH"))
         })?;
@@ -32,7 +33,8 @@ impl Destination {
         Err(ConfigError::new(key, "the URL is not encrypted; use https://, or http:// to a loopback address"))
     }
 
-    pub(crate) fn new(key: &'static str, text: &str) -> Result<Self, ConfigError> {
+    /// Checks the URL likewise, and sets up a client for it.
+    pub fn new(key: &'static str, text: &str) -> Result<Self, ConfigError> {
         let url = Self::parse(key, text)?;
         // This fails only if the process has a provider already, which then serves.
         #[allow(deprecated, reason = "ring is already here, and builds with a C compiler alone")]
@@ -56,17 +58,19 @@ impl Destination {
         Ok(Self { url, client })
     }
 
-    pub(crate) fn url(&self) -> &Url {
+    /// The whole URL, which is not for logs.
+    pub fn url(&self) -> &Url {
         &self.url
     }
 
-    pub(crate) fn get(&self) -> RequestBuilder {
+    /// An unsigned GET.
+    pub fn get(&self) -> RequestBuilder {
         self.client.get(self.url.clone())
     }
 
     /// A POST of `message`, signed as of now.
-    pub(crate) fn post(&self, message: &Message, keys: &SigningKeys) -> RequestBuilder {
-        let seconds = crate::app::now().0 / 1000;
+    pub fn post(&self, message: &Message, keys: &SigningKeys) -> RequestBuilder {
+        let seconds = Timestamp::from(SystemTime::now()).0 / 1000;
         self.client
             .post(self.url.clone())
             .header(header::CONTENT_TYPE, "application/json")
@@ -90,7 +94,7 @@ fn is_loopback(url: &Url) -> bool {
 }
 
 /// The body of a 200 answer, if it is no longer than `most_bytes`.
-pub(crate) async fn read_body(mut response: Response, most_bytes: usize) -> Result<Vec<u8>, Failure> {
+pub async fn read_body(mut response: Response, most_bytes: usize) -> Result<Vec<u8>, Failure> {
     if response.status() != StatusCode::OK {
         return Err(Failure::Status(response.status()));
     }
@@ -106,13 +110,17 @@ pub(crate) async fn read_body(mut response: Response, most_bytes: usize) -> Resu
 
 /// Why a request came to nothing. It holds nothing of the URL or of either body, so it can be logged.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Failure {
+pub enum Failure {
+    /// No answer came.
     #[error("{0}")]
     Transport(String),
+    /// The status was not the one expected.
     #[error("it answered {0}")]
     Status(StatusCode),
+    /// The body was over this limit.
     #[error("its answer is over {0} bytes")]
     TooLarge(usize),
+    /// The body was not what this describes.
     #[error("its answer is not {0}")]
     Content(&'static str),
 }
