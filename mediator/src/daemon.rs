@@ -2,7 +2,7 @@
 
 use std::{
     fmt, io,
-    net::SocketAddr,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     path::Path,
     sync::{Arc, mpsc},
     time::Duration,
@@ -50,6 +50,7 @@ impl Mediator {
             addresses: advertised.clone(),
             observers: local_observers.iter().map(|&address| config.advertised_observer(address)).collect(),
             backend: backend.to_string(),
+            local: local.iter().copied().map(from_within).collect(),
         };
         let budget = config.latency_budget();
         let control = move |board: &Switchboard| Control::new(board, listener, welcome, sockets).run(budget);
@@ -109,6 +110,15 @@ fn advertise(config: &Config, local: SocketAddr) -> SocketAddr {
         );
     }
     address
+}
+
+/// Where this machine's own processes reach a listener.
+fn from_within(local: SocketAddr) -> SocketAddr {
+    match local {
+        _ if !local.ip().is_unspecified() => local,
+        SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, local.port()).into(),
+        SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST, local.port()).into(),
+    }
 }
 
 /// What the workers need, whichever backend they run on.

@@ -41,6 +41,8 @@ pub struct Welcome {
     pub observers: Vec<SocketAddr>,
     /// The driver in use: `io_uring` or `mmsg`.
     pub backend: String,
+    /// Where its own machine reaches it, which behind a 1:1 NAT is not where peers do. The bridge sends here.
+    pub local: Vec<SocketAddr>,
 }
 
 /// From the API to the mediator. Each is idempotent, and none holds heap memory.

@@ -51,7 +51,8 @@ pub enum Command {
     Serve {
         /// The tenants' names, in lower case.
         tenants: Vec<String>,
-        /// The only addresses that the bridge sends to.
+        /// The only addresses that the bridge sends to: the mediator's [`local`](crate::control::Welcome::local).
+        /// An empty list keeps the last.
         mediators: Vec<SocketAddr>,
         /// Whether new rooms and seats are refused.
         draining: bool,

@@ -63,6 +63,8 @@ words! {
         Direct = 1 "direct",
         /// Through the mediator's relay.
         Relay = 2 "relay",
+        /// Through the relay, which one peer or both reach by a gateway's WebSocket.
+        WebSocket = 3 "websocket",
         /// A path from a later release.
         Unknown = 255 "unknown",
     }
@@ -118,5 +120,7 @@ words! {
         Sequential = 3 "sequential",
         /// A new port for each destination, in no order.
         Random = 4 "random",
+        /// UDP does not get through, so the peer comes by a bridge.
+        Blocked = 5 "blocked",
     }
 }

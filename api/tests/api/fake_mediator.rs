@@ -25,7 +25,14 @@ impl FakeMediator {
         assert_eq!(mediator.read::<Hello>().await.max_version, VERSION);
         let (epoch, addresses) = (mediator.epoch, vec!["127.0.0.1:9".parse().unwrap()]);
         mediator
-            .write(&Welcome { version: VERSION, epoch, addresses, observers: vec![], backend: "mmsg".into() })
+            .write(&Welcome {
+                version: VERSION,
+                epoch,
+                local: Vec::clone(&addresses),
+                addresses,
+                observers: vec![],
+                backend: "mmsg".into(),
+            })
             .await;
         mediator
     }

@@ -42,6 +42,7 @@ mod session;
 mod shared_socket;
 mod survey;
 mod upkeep;
+mod websocket;
 
 pub use browse::Browse;
 pub use client::Client;

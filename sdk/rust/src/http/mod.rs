@@ -2,7 +2,7 @@
 
 mod purse;
 mod retry;
-mod transport;
+pub(crate) mod transport;
 
 use std::{sync::Arc, time::Duration};
 
@@ -56,6 +56,10 @@ impl Api {
     /// The same API and connections, with another credential.
     pub fn with_credential(&self, credential: Credential) -> Self {
         Self { purse: Arc::new(Purse::new(self.http.clone(), &self.base, credential)), ..self.clone() }
+    }
+
+    pub(crate) fn options(&self) -> &ClientOptions {
+        &self.options
     }
 
     pub(crate) fn retrying(self) -> Self {

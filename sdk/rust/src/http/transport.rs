@@ -27,7 +27,7 @@ pub(super) fn is_encrypted(base: &str) -> bool {
 }
 
 /// A pool of connections for URLs with the scheme of `base`.
-pub(super) fn pool(base: &str, options: &ClientOptions) -> Result<reqwest::Client, Error> {
+pub(crate) fn pool(base: &str, options: &ClientOptions) -> Result<reqwest::Client, Error> {
     // This fails only if the game has installed a provider of its own, which then serves.
     #[allow(deprecated, reason = "ring is already here, and builds with a C compiler alone")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -71,7 +71,7 @@ pub(super) async fn json<T: DeserializeOwned>(response: Response) -> Result<T, E
     response.json().await.map_err(|_| Error::new(Outcome::Unavailable, detail).unanswered())
 }
 
-async fn refusal(response: Response) -> Error {
+pub(crate) async fn refusal(response: Response) -> Error {
     let status = response.status();
     let wait =
         response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
@@ -90,14 +90,19 @@ async fn refusal(response: Response) -> Error {
 }
 
 fn unreachable(error: &reqwest::Error) -> Error {
-    let cause = std::iter::successors(error.source(), |cause| (*cause).source()).last();
-    let cause = cause.map_or_else(|| error.to_string(), ToString::to_string);
     let origin =
         error.url().map(|url| format!(" at {}", url.origin().ascii_serialization())).unwrap_or_default();
     let outcome = if error.is_timeout() { Outcome::TimedOut } else { Outcome::Unavailable };
+    Error::new(outcome, format!("cannot reach the API{origin}: {}", explain(error))).unanswered()
+}
+
+/// The cause of a failed connection, and the remedy.
+pub(crate) fn explain(error: &reqwest::Error) -> String {
+    let cause = std::iter::successors(error.source(), |cause| (*cause).source()).last();
+    let cause = cause.map_or_else(|| error.to_string(), ToString::to_string);
     let remedy = match cause.contains("certificate") {
         true => "check that the certificate is for this name, and that its CA is trusted",
         false => "check that the service is running there",
     };
-    Error::new(outcome, format!("cannot reach the API{origin}: {cause}; {remedy}")).unanswered()
+    format!("{cause}; {remedy}")
 }

@@ -1,0 +1,88 @@
+//! What the bridge counts.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use muster_shared::control::Sample;
+
+/// Why a connection ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ending {
+    Closed,
+    Unanswered,
+    Idle,
+    /// A text message, or one larger than any datagram.
+    Malformed,
+    Overloaded,
+    /// No mediator is known, or it has moved.
+    Unavailable,
+}
+
+const ENDINGS: [&str; 6] = ["closed", "unanswered", "idle", "malformed", "overloaded", "unavailable"];
+
+impl Ending {
+    pub(super) fn as_str(self) -> &'static str {
+        ENDINGS[self as usize]
+    }
+}
+
+/// Why a datagram was dropped.
+#[derive(Clone, Copy)]
+pub(super) enum Loss {
+    Malformed,
+    Rate,
+    SendFailed,
+    SlowReader,
+}
+
+const LOSSES: [&str; 4] = ["malformed", "rate", "send_failed", "slow_reader"];
+
+#[derive(Clone, Copy)]
+pub(super) enum Direction {
+    ToMediator,
+    ToPlayer,
+}
+
+const DIRECTIONS: [&str; 2] = ["to_mediator", "to_player"];
+
+#[derive(Default)]
+pub(super) struct Counters {
+    endings: [AtomicU64; ENDINGS.len()],
+    losses: [AtomicU64; LOSSES.len()],
+    datagrams: [AtomicU64; DIRECTIONS.len()],
+    bytes: [AtomicU64; DIRECTIONS.len()],
+}
+
+impl Counters {
+    pub(super) fn ended(&self, ending: Ending) {
+        self.endings[ending as usize].fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn lost(&self, loss: Loss, count: u64) {
+        if count > 0 {
+            self.losses[loss as usize].fetch_add(count, Relaxed);
+        }
+    }
+
+    pub(super) fn carried(&self, direction: Direction, bytes: usize) {
+        self.datagrams[direction as usize].fetch_add(1, Relaxed);
+        self.bytes[direction as usize].fetch_add(bytes as u64, Relaxed);
+    }
+
+    pub(super) fn samples(&self, connections: usize) -> Vec<Sample> {
+        let mut samples = vec![sample("connections", "WebSockets on the bridge.", None, connections as u64)];
+        let mut add = |name, help, label, words: &[&str], counts: &[AtomicU64]| {
+            let each = words.iter().zip(counts);
+            samples.extend(each.map(|(word, n)| sample(name, help, Some((label, word)), n.load(Relaxed))));
+        };
+        add("closes_total", "Bridge connections that ended.", "reason", &ENDINGS, &self.endings);
+        add("drops_total", "Datagrams that the bridge dropped.", "reason", &LOSSES, &self.losses);
+        add("datagrams_total", "Datagrams bridged.", "direction", &DIRECTIONS, &self.datagrams);
+        add("bytes_total", "Bytes bridged.", "direction", &DIRECTIONS, &self.bytes);
+        samples
+    }
+}
+
+fn sample(name: &str, help: &str, label: Option<(&str, &str)>, value: u64) -> Sample {
+    let labels = label.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
+    Sample { name: format!("muster_gateway_bridge_{name}"), help: help.to_owned(), labels, value }
+}
