@@ -7,8 +7,15 @@ use muster_shared::Timestamp;
 use tokio::sync::watch;
 
 use crate::{
-    Setup, StartError, directory::Directory, edge::Edge, identity::Identity, link::Link,
-    operations::Operations, setup::Settings, store::MemoryStore,
+    Setup, StartError,
+    directory::Directory,
+    edge::Edge,
+    identity::Identity,
+    link::{GatewayLink, Link},
+    operations::Operations,
+    rooms::Rooms,
+    setup::Settings,
+    store::MemoryStore,
 };
 
 pub(crate) type State = axum::extract::State<Arc<App>>;
@@ -21,6 +28,8 @@ pub(crate) struct App {
     pub(crate) store: MemoryStore,
     pub(crate) edge: Edge,
     pub(crate) link: Link,
+    pub(crate) gateway: GatewayLink,
+    pub(crate) rooms: Rooms,
     pub(crate) directory: Directory,
     pub(crate) identity: Identity,
     pub(crate) operations: Operations,
@@ -35,6 +44,8 @@ impl App {
             store: MemoryStore::default(),
             edge: Edge::new(),
             link: Link::default(),
+            gateway: GatewayLink::new(setup.gateway_socket.is_some()),
+            rooms: Rooms::default(),
             directory: Directory::default(),
             identity: Identity::new(setup)?,
             operations: Operations::new(setup)?,

@@ -13,6 +13,7 @@ mod link;
 mod operations;
 mod page;
 mod reload;
+mod rooms;
 mod routes;
 mod server;
 mod service;

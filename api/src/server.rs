@@ -10,7 +10,9 @@ use crate::{
     app::App,
     directory,
     edge::{self, Side},
-    identity, link, operations, reload, routes,
+    identity,
+    link::{self, GatewayLink, Link},
+    operations, reload, routes,
     setup::Settings,
 };
 
@@ -78,7 +80,10 @@ impl Api {
         }
         identity::repeat_recent_cuts(&app);
         let mut background = JoinSet::new();
-        background.spawn(link::maintain(app.clone(), control_socket.clone(), *control_shared));
+        background.spawn(link::maintain::<Link>(app.clone(), control_socket.clone(), *control_shared));
+        if let Some(socket) = &setup.gateway_socket {
+            background.spawn(link::maintain::<GatewayLink>(app.clone(), socket.clone(), *control_shared));
+        }
         background.spawn(edge::run(app.clone()));
         background.spawn(directory::run(app.clone()));
         background.spawn(identity::run(app.clone()));
@@ -103,6 +108,7 @@ impl Api {
         let (setup, held) = reload::applicable(&in_force, setup);
         self.app.settings.store(Arc::new(Settings::new(&setup)?));
         *in_force = setup;
+        link::announce(&self.app);
         self.running.send_replace(());
         Ok(held)
     }

@@ -131,7 +131,7 @@ async fn open(
 
 fn joining_player(app: &App, caller: &Caller, request: &JoinRequest) -> Result<Player, Refusal> {
     match (caller, request.user_id.as_deref()) {
-        (Caller::Player(_, player), None) => Ok(*player),
+        (Caller::Player(_, claims), None) => Ok(claims.player),
         (Caller::Player(..), Some(_)) => Err(Refusal::needs("a publisher key, or leave `user_id` out")),
         (_, user_id) => vouched_player(app, caller.tenant_id(), user_id),
     }

@@ -18,6 +18,7 @@ use crate::{
         Caller, check_standing,
         credential::{LeaseClaims, Player},
     },
+    link,
     operations::audit,
     store::{Access, Host, Session, SessionKey, Store},
 };
@@ -118,7 +119,7 @@ async fn grant(app: &App, session: &Session) -> Result<Renewed, Refusal> {
     let renewal = Renewal {
         now_ms: now(),
         lease_expires_at_ms: session.leased_until,
-        mediator: app.link.last_addresses(),
+        mediator: link::last_addresses(app, session.host.relay),
         keys: keys.published.clone(),
     };
     Ok(Renewed { lease: keys.issuer.issue(&claims), renewal })

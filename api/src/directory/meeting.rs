@@ -85,14 +85,14 @@ impl Attempt {
     async fn tell_host(&self, app: &App) -> Result<(), Refusal> {
         let Player { subject, guest, vouched_at } = self.player;
         check_standing(app, self.tenant.id, subject, vouched_at)?;
-        let meeting = self.meeting(&self.host_capability, self.client_key);
+        let meeting = self.meeting(app, &self.host_capability, self.client_key);
         Ok(app.store.offer(Box::new(Offer { subject, guest, meeting }), now()).await?)
     }
 
     fn response(&self, app: &App) -> JoinResponse {
         let SessionKey { tenant, id: session } = self.host.session;
         let report = ReportClaims { tenant, attempt: self.id, expires_at: self.expires_at + STATUS_KEPT };
-        let meeting = self.meeting(&self.client_capability, self.host.key);
+        let meeting = self.meeting(app, &self.client_capability, self.host.key);
         JoinResponse {
             attempt: self.id,
             session,
@@ -128,12 +128,12 @@ impl Attempt {
         }
     }
 
-    fn meeting(&self, capability: &Capability, peer_key: PeerKey) -> Meeting {
+    fn meeting(&self, app: &App, capability: &Capability, peer_key: PeerKey) -> Meeting {
         Meeting {
             attempt: self.id,
             tenant_id: self.host.session.tenant,
             capability: capability.clone(),
-            mediator: link::addresses(&self.welcome),
+            mediator: link::addresses(app, &self.welcome, self.host.relay),
             peer_key,
             link_secret: self.link_secret.clone(),
             relay: self.host.relay,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::{body::Body, http::StatusCode};
 use muster_shared::{
-    Capability, SessionId,
+    Capability, RelayPolicy, SessionId,
     control::{Command, PresenceGrant},
     http::{Probe, ProbeRequest},
 };
@@ -42,7 +42,7 @@ pub(super) async fn grant(app: State, Source(source): Source, caller: Caller, bo
         fresh_for: Duration::ZERO,
         expires_at,
     }));
-    let mediator = link::addresses(&welcome);
+    let mediator = link::addresses(&app, &welcome, RelayPolicy::Never);
     let probe = Probe { tenant_id: tenant, capability, mediator, now_ms: now, expires_at_ms: expires_at };
     Ok(json(StatusCode::CREATED, &probe))
 }

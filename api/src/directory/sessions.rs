@@ -43,7 +43,7 @@ pub(super) async fn register(app: State, caller: Caller, body: Body) -> Reply {
 }
 
 pub(super) fn would_be_host(caller: &Caller) -> Result<(Arc<Tenant>, Option<Player>), Refusal> {
-    let player = if let Caller::Player(_, player) = caller { Some(*player) } else { None };
+    let player = if let Caller::Player(_, claims) = caller { Some(claims.player) } else { None };
     Ok((caller.visitor(Scope::Host)?, player))
 }
 

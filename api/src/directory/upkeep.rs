@@ -18,6 +18,7 @@ pub(crate) async fn run(app: Arc<App>) {
     loop {
         sleep(TICK).await;
         app.link.give_up_overdue(Instant::now());
+        app.gateway.tidy();
         match app.store.expire(now()).await {
             Ok(Expired { sessions, attempts }) => {
                 attempts.iter().for_each(|ended| note_ended(&app, ended));

@@ -19,7 +19,12 @@ use muster_edge::{Gate, Origins, Proxies};
 use muster_shared::control::Sample;
 
 use self::{counters::Counters, idempotency::Ledger, rates::Buckets, tls::Certificates};
-pub(crate) use self::{listener::serve, public::*, source::Source};
+pub(crate) use self::{
+    listener::serve,
+    public::*,
+    rates::{Kind, Meter},
+    source::Source,
+};
 use crate::{ConfigError, Setup, app::App};
 
 pub(crate) mod public {

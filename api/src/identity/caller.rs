@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use axum::http::{HeaderMap, header};
-use muster_shared::{Outcome, SessionId};
+use muster_shared::{Outcome, SessionId, TenantId};
 
 use super::denial::Denial;
 use crate::{Scope, http::Refusal};
 use crate::{
     app::{App, now},
     identity::Tenant,
-    identity::credential::{LeaseClaims, Player, PlayerClaims, ReportClaims},
+    identity::credential::{LeaseClaims, PlayerClaims, ReportClaims},
     store::StoreError,
 };
 
@@ -44,7 +44,7 @@ impl Publisher {
 pub(crate) enum Caller {
     /// A studio's backend, by its publisher key.
     Publisher(Publisher),
-    Player(Arc<Tenant>, Player),
+    Player(Arc<Tenant>, PlayerClaims),
     /// A host, by a lease that is running.
     Host(LeaseClaims),
     /// The client of one attempt, by its report token.
@@ -60,7 +60,7 @@ impl Caller {
         }
         let settings = app.settings();
         if let Some(claims) = settings.keys.issuer.verify::<PlayerClaims>(credential) {
-            return Self::player(app, settings.tenants.get(claims.tenant), &claims);
+            return Ok(Self::Player(tenant_admitting(app, &claims)?, claims));
         }
         let caller = match settings.keys.issuer.verify::<ReportClaims>(credential) {
             Some(claims) if claims.expires_at <= now() => Err(Denial::Expired),
@@ -74,22 +74,7 @@ impl Caller {
         caller.map_err(|denial| denial.refuse(app, None))
     }
 
-    fn player(app: &App, tenant: Option<Arc<Tenant>>, claims: &PlayerClaims) -> Result<Self, Refusal> {
-        let tenant = tenant.ok_or_else(|| Denial::UnknownTenant.refuse(app, None))?;
-        let player = claims.player;
-        let denial = if claims.expires_at <= now() {
-            Denial::Expired
-        } else if claims.walk_in && !tenant.config.guests {
-            Denial::GuestsOff
-        } else if app.identity.revocations.bars(tenant.id, player.subject, player.vouched_at) {
-            Denial::Revoked
-        } else {
-            return Ok(Self::Player(tenant, player));
-        };
-        Err(denial.refuse(app, Some(&tenant)))
-    }
-
-    pub(crate) fn tenant_id(&self) -> muster_shared::TenantId {
+    pub(crate) fn tenant_id(&self) -> TenantId {
         match self {
             Self::Publisher(Publisher { tenant, .. }) | Self::Player(tenant, _) => tenant.id,
             Self::Host(lease) => lease.session.tenant,
@@ -114,6 +99,34 @@ impl Caller {
             _ => Err(Refusal::needs("the session's lease")),
         }
     }
+}
+
+/// The player whose token this is, unless they have `named` another tenant than its own.
+pub(crate) fn player_of(
+    app: &App,
+    token: &str,
+    named: Option<TenantId>,
+) -> Result<(Arc<Tenant>, PlayerClaims), Refusal> {
+    let claims = app.settings().keys.issuer.verify::<PlayerClaims>(token);
+    let claims = claims.filter(|claims| named.is_none_or(|named| named == claims.tenant));
+    let claims = claims.ok_or_else(|| Denial::UnknownCredential.refuse(app, None))?;
+    Ok((tenant_admitting(app, &claims)?, claims))
+}
+
+fn tenant_admitting(app: &App, claims: &PlayerClaims) -> Result<Arc<Tenant>, Refusal> {
+    let tenant = app.settings().tenants.get(claims.tenant);
+    let tenant = tenant.ok_or_else(|| Denial::UnknownTenant.refuse(app, None))?;
+    let player = claims.player;
+    let denial = if claims.expires_at <= now() {
+        Denial::Expired
+    } else if claims.walk_in && !tenant.config.guests {
+        Denial::GuestsOff
+    } else if app.identity.revocations.bars(tenant.id, player.subject, player.vouched_at) {
+        Denial::Revoked
+    } else {
+        return Ok(tenant);
+    };
+    Err(denial.refuse(app, Some(&tenant)))
 }
 
 /// The credential in the `Authorization` header, which is never empty.

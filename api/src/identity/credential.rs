@@ -12,7 +12,8 @@ use subtle::ConstantTimeEq;
 use crate::{app::now, store::SessionKey};
 
 const TAG_BYTES: usize = 32;
-const MAX_BYTES: usize = 128;
+/// Room for a player token with the longest user id.
+const MAX_BYTES: usize = 384;
 
 /// What one kind of credential says.
 pub(crate) trait Claims: Serialize + DeserializeOwned {
@@ -34,13 +35,18 @@ impl Player {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The studio's id for a player. It has no `Debug`, so that no log can show it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct UserId(pub(crate) String);
+
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct PlayerClaims {
     pub(crate) tenant: TenantId,
     pub(crate) player: Player,
     /// No backend vouched for this guest, so the token works only while the tenant admits guests.
     pub(crate) walk_in: bool,
     pub(crate) expires_at: Timestamp,
+    pub(crate) user_id: Option<UserId>,
 }
 
 /// Holds no expiry: a lease is good for as long as the store has this registration.
@@ -103,7 +109,7 @@ impl Issuer {
         bytes.extend(current.id);
         postcard::to_io(claims, &mut bytes).expect("claims always encode");
         bytes.extend(current.tag::<C>(&bytes));
-        let mut text = String::with_capacity(2 * MAX_BYTES);
+        let mut text = String::with_capacity(2 * bytes.len());
         text.push_str(C::PREFIX);
         BASE64_URL_SAFE_NO_PAD.encode_string(bytes, &mut text);
         Token::new(text)

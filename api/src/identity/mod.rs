@@ -18,12 +18,12 @@ use serde::{Deserialize, Serialize};
 use utoipa_axum::routes;
 
 pub(crate) use self::{
-    caller::{Caller, bearer},
+    caller::{Caller, bearer, player_of},
     config::check_names,
     keys::Keys,
     revocations::{check_standing, lift, repeat_recent_cuts, revoke},
     tenants::{Tenant, Tenants},
-    tokens::{subject_of, vouched_player},
+    tokens::{for_game, for_guest, subject_of, vouched_player},
 };
 use self::{denial::Denials, jwt::KeySets, revocations::Revocations};
 use crate::{

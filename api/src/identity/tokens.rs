@@ -10,7 +10,7 @@ use muster_shared::{
 
 use super::{
     Caller, Scope, Tenant, check_standing,
-    credential::{Player, PlayerClaims},
+    credential::{Player, PlayerClaims, UserId},
     denial::Denial,
 };
 use crate::{
@@ -52,10 +52,11 @@ fn for_backend(app: &App, tenant: TenantId, request: &TokenRequest) -> Result<Pl
     if request.jwt.is_some() || request.platform.is_some() || request.ticket.is_some() {
         return Err(Refusal::invalid("send `jwt`, or `platform` and `ticket`, with no Authorization header"));
     }
-    Ok(mint(app, claims(app, tenant, vouched_player(app, tenant, request.user_id.as_deref())?)))
+    let user_id = request.user_id.as_deref();
+    Ok(mint(app, claims(app, tenant, vouched_player(app, tenant, user_id)?, user_id)))
 }
 
-async fn for_game(app: &App, request: &TokenRequest) -> Result<PlayerToken, Refusal> {
+pub(crate) async fn for_game(app: &App, request: &TokenRequest) -> Result<PlayerToken, Refusal> {
     let unauthorized = |detail| Err(Refusal::new(Outcome::Unauthorized, detail));
     if request.user_id.is_some() {
         return unauthorized("`user_id` needs the header `Authorization: Bearer PUBLISHER_KEY`");
@@ -80,9 +81,9 @@ async fn for_game(app: &App, request: &TokenRequest) -> Result<PlayerToken, Refu
     Ok(mint(app, claims))
 }
 
-fn for_guest(app: &App, tenant: Option<&Tenant>) -> Result<PlayerClaims, Refusal> {
+pub(crate) fn for_guest(app: &App, tenant: Option<&Tenant>) -> Result<PlayerClaims, Refusal> {
     if let Some(tenant) = tenant.filter(|tenant| tenant.config.guests) {
-        return Ok(PlayerClaims { walk_in: true, ..claims(app, tenant.id, Player::new_guest()) });
+        return Ok(PlayerClaims { walk_in: true, ..claims(app, tenant.id, Player::new_guest(), None) });
     }
     tenant.map_or(Denial::UnknownTenant, |_| Denial::GuestsOff).record(app, tenant);
     let detail = "the tenant is unknown or admits no guests; check its name, or use a player token";
@@ -99,7 +100,7 @@ async fn for_jwt(app: &App, tenant: Arc<Tenant>, token: &str) -> Result<PlayerCl
         return Err(refuse(Denial::Revoked));
     }
     check_standing(app, tenant.id, player.subject, player.vouched_at)?;
-    let claims = claims(app, tenant.id, player);
+    let claims = claims(app, tenant.id, player, Some(&login.user_id));
     Ok(PlayerClaims { expires_at: claims.expires_at.min(login.expires_at), ..claims })
 }
 
@@ -112,12 +113,12 @@ async fn for_ticket(
     let refuse = |denial: Denial| denial.refuse(app, Some(&tenant));
     let verifier = tenant.verifier.as_ref().ok_or_else(|| refuse(Denial::TicketPlatform))?;
     let user_id = verifier.user(&tenant.name, platform, ticket).await.map_err(refuse)?;
-    Ok(claims(app, tenant.id, vouched_player(app, tenant.id, Some(&user_id))?))
+    Ok(claims(app, tenant.id, vouched_player(app, tenant.id, Some(&user_id))?, Some(&user_id)))
 }
 
-fn claims(app: &App, tenant: TenantId, player: Player) -> PlayerClaims {
+fn claims(app: &App, tenant: TenantId, player: Player, user_id: Option<&str>) -> PlayerClaims {
     let expires_at = now() + Duration::from_secs(app.settings().config.token_seconds);
-    PlayerClaims { tenant, player, walk_in: false, expires_at }
+    PlayerClaims { tenant, player, walk_in: false, expires_at, user_id: user_id.map(|id| UserId(id.into())) }
 }
 
 fn mint(app: &App, claims: PlayerClaims) -> PlayerToken {

@@ -1,4 +1,4 @@
-//! The task that keeps the control link up: it connects, resyncs, writes commands and reads events.
+//! The task that keeps a control link up: it connects, resyncs, writes commands and reads events.
 
 use std::{
     convert::Infallible,
@@ -9,11 +9,11 @@ use std::{
 };
 
 use muster_shared::{
-    Outcome,
-    control::{self, Event, FrameError, Hello, VERSION, Welcome},
+    control::{self, FrameError, Hello},
     limits::HANDSHAKE,
 };
 use nix::unistd::geteuid;
+use serde::de::DeserializeOwned;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
     net::UnixStream,
@@ -21,15 +21,14 @@ use tokio::{
 };
 
 use crate::{
-    app::{App, now},
-    operations,
-    store::{Observation, SessionKey, Store, StoreError},
+    app::App,
+    store::{Answer, StoreError},
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(10);
 /// Connecting to a local socket is cheap, and joins fail until it succeeds.
 const LAST_RETRY: Duration = Duration::from_millis(500);
-/// The roles start together, so a mediator that is missing for less than this is not worth a warning.
+/// The roles start together, so a peer that is missing for less than this is not worth a warning.
 const WARN_AFTER: Duration = Duration::from_secs(2);
 const READ_BYTES: usize = 64 * 1024;
 const ROOT: u32 = 0;
@@ -42,73 +41,100 @@ enum LinkError {
     Frame(#[from] FrameError),
     #[error("cannot read the sessions to resync: {0}")]
     Store(#[from] StoreError),
-    #[error("the mediator closed the link")]
+    #[error("it closed the link")]
     Closed,
-    #[error("the mediator does not answer")]
+    #[error("it does not answer")]
     Stalled,
-    #[error("the mediator speaks control version {0} and this API {VERSION}; run matching releases")]
-    Version(u16),
+    #[error("it speaks control version {0} and this API {1}; run matching releases")]
+    Version(u16, u16),
     #[error(
         "user {0} listens on the control socket; run both roles as one user, or set mediator.control_group"
     )]
     Stranger(u32),
 }
 
+/// The process at the other end of a link.
+pub(crate) trait Peer {
+    type Welcome: DeserializeOwned + Send;
+    type Event: DeserializeOwned + Send;
+
+    const NAME: &str;
+    /// What is refused without it.
+    const NEEDED_FOR: &str;
+    const VERSION: u16;
+
+    fn version(welcome: &Self::Welcome) -> u16;
+
+    /// Puts the link up. Returns what must be written before anything that is sent from now on.
+    fn open(app: &App, welcome: Self::Welcome) -> impl Answer<Vec<u8>>;
+
+    fn close(app: &App);
+
+    /// See [`super::line::Line::take`].
+    fn take(app: &App, batch: &mut Vec<u8>) -> impl Future<Output = Option<()>> + Send;
+
+    fn dispatch(app: &App, event: Self::Event) -> impl Future<Output = ()> + Send;
+}
+
 /// Runs until it is dropped.
-pub(crate) async fn maintain(app: Arc<App>, socket: PathBuf, is_shared: bool) {
+pub(crate) async fn maintain<P: Peer>(app: Arc<App>, socket: PathBuf, is_shared: bool) {
     loop {
-        let (stream, inbox, welcome) = connect_patiently(&socket, is_shared).await;
-        tracing::info!(backend = ?welcome.backend, "connected to the mediator");
-        // The link goes up before the resync reads the store, so that no session falls between the two.
-        let replay = app.link.open(welcome);
-        let (reader, writer) = stream.into_split();
-        let Err(error) = tokio::select! {
-            ended = read_events(&app, reader, inbox) => ended,
-            ended = write_commands(&app, writer, replay) => ended,
-        };
-        app.link.close();
-        tracing::warn!(%error, "lost the mediator; joins are refused until it is back");
+        let Err(error) = converse::<P>(&app, connect_patiently::<P>(&socket, is_shared).await).await;
+        P::close(&app);
+        tracing::warn!(%error, "lost the {}; {} are refused until it is back", P::NAME, P::NEEDED_FOR);
         sleep(FIRST_RETRY).await;
     }
 }
 
-async fn connect_patiently(socket: &Path, is_shared: bool) -> (UnixStream, Vec<u8>, Welcome) {
+/// The stream, what was read beyond the greeting, and the greeting.
+type Greeted<P> = (UnixStream, Vec<u8>, <P as Peer>::Welcome);
+
+async fn converse<P: Peer>(app: &App, (stream, inbox, welcome): Greeted<P>) -> Result<Infallible, LinkError> {
+    let resync = P::open(app, welcome).await?;
+    let (reader, writer) = stream.into_split();
+    tokio::select! {
+        ended = read_events::<P>(app, reader, inbox) => ended,
+        ended = write_commands::<P>(app, writer, resync) => ended,
+    }
+}
+
+async fn connect_patiently<P: Peer>(socket: &Path, is_shared: bool) -> Greeted<P> {
     let mut warn_at = Some(Instant::now() + WARN_AFTER);
     let mut pause = FIRST_RETRY;
     loop {
-        let error = match timeout(HANDSHAKE, connect(socket, is_shared)).await {
+        let error = match timeout(HANDSHAKE, connect::<P>(socket, is_shared)).await {
             Ok(Ok(connected)) => return connected,
             Ok(Err(error)) => error,
             Err(_) => LinkError::Stalled,
         };
         if warn_at.take_if(|at| *at <= Instant::now()).is_some() {
-            tracing::warn!(%error, ?socket, "cannot reach the mediator; check that it runs with this socket");
+            tracing::warn!(%error, ?socket, "cannot reach the {}; check that it runs with this socket", P::NAME);
         }
         sleep(pause).await;
         pause = LAST_RETRY.min(pause * 2);
     }
 }
 
-/// Returns the stream, what was read beyond the greeting, and the greeting.
-async fn connect(socket: &Path, is_shared: bool) -> Result<(UnixStream, Vec<u8>, Welcome), LinkError> {
+async fn connect<P: Peer>(socket: &Path, is_shared: bool) -> Result<Greeted<P>, LinkError> {
     let mut stream = UnixStream::connect(socket).await?;
     check_peer(stream.peer_cred()?.uid(), geteuid().as_raw(), is_shared)?;
     let mut hello = Vec::new();
-    control::encode(&Hello { min_version: VERSION, max_version: VERSION }, &mut hello);
+    control::encode(&Hello { min_version: P::VERSION, max_version: P::VERSION }, &mut hello);
     stream.write_all(&hello).await?;
     let mut inbox = Vec::new();
     loop {
         read_more(&mut stream, &mut inbox).await?;
         let mut rest = inbox.as_slice();
         let Some(frame) = control::next_frame(&mut rest)? else { continue };
-        return match control::decode(frame)? {
-            welcome @ Welcome { version: VERSION, .. } => Ok((stream, rest.to_vec(), welcome)),
-            Welcome { version, .. } => Err(LinkError::Version(version)),
+        let welcome = control::decode(frame)?;
+        return match P::version(&welcome) {
+            version if version == P::VERSION => Ok((stream, rest.to_vec(), welcome)),
+            version => Err(LinkError::Version(version, P::VERSION)),
         };
     }
 }
 
-/// Whoever listens is sent every capability. A mediator admits its own user and root, so an API that runs as
+/// Whoever listens is sent every capability. A peer admits its own user and root, so an API that runs as
 /// root cannot tell it from another user's process, and relies on the permissions of the socket's folder.
 /// So does one whose socket is shared with a group.
 fn check_peer(peer: u32, own: u32, is_shared: bool) -> Result<(), LinkError> {
@@ -119,27 +145,18 @@ fn check_peer(peer: u32, own: u32, is_shared: bool) -> Result<(), LinkError> {
     }
 }
 
-async fn write_commands(
+async fn write_commands<P: Peer>(
     app: &App,
     mut writer: impl AsyncWrite + Unpin,
-    mut resync: Vec<u8>,
+    resync: Vec<u8>,
 ) -> Result<Infallible, LinkError> {
-    super::terms(&app.settings()).for_each(|terms| control::encode(&terms, &mut resync));
-    for session in app.store.sessions(now()).await? {
-        control::encode(&session.presence_grant(app.settings().config.presence()), &mut resync);
-    }
     write_batch(&mut writer, &resync).await?;
     drop(resync);
     let mut batch = Vec::new();
     loop {
-        let swapped = app.link.connected(|connection| std::mem::swap(&mut connection.outbox, &mut batch));
-        swapped.ok_or(LinkError::Stalled)?;
-        if batch.is_empty() {
-            app.link.writer.notified().await;
-        } else {
-            write_batch(&mut writer, &batch).await?;
-            batch.clear();
-        }
+        P::take(app, &mut batch).await.ok_or(LinkError::Stalled)?;
+        write_batch(&mut writer, &batch).await?;
+        batch.clear();
     }
 }
 
@@ -154,7 +171,7 @@ async fn write_batch(writer: &mut (impl AsyncWrite + Unpin), mut batch: &[u8]) -
     Ok(())
 }
 
-async fn read_events(
+async fn read_events<P: Peer>(
     app: &App,
     mut reader: impl AsyncRead + Unpin,
     mut inbox: Vec<u8>,
@@ -163,8 +180,8 @@ async fn read_events(
         let mut rest = inbox.as_slice();
         while let Some(frame) = control::next_frame(&mut rest)? {
             match control::decode(frame) {
-                Ok(event) => dispatch(app, event).await,
-                Err(error) => tracing::debug!(%error, "skipped an event from the mediator"),
+                Ok(event) => P::dispatch(app, event).await,
+                Err(error) => tracing::debug!(%error, "skipped an event from the {}", P::NAME),
             }
         }
         inbox.drain(..inbox.len() - rest.len());
@@ -177,29 +194,6 @@ async fn read_more(reader: &mut (impl AsyncRead + Unpin), inbox: &mut Vec<u8>) -
     match reader.read_buf(inbox).await? {
         0 => Err(LinkError::Closed),
         _ => Ok(()),
-    }
-}
-
-async fn dispatch(app: &App, event: Event) {
-    operations::witness(app, &event);
-    let stored = match event {
-        Event::AttemptOpened(attempt) => return app.link.answer_opening(attempt, Ok(())),
-        Event::AttemptRefused { attempt, outcome } => return app.link.answer_opening(attempt, Err(outcome)),
-        Event::Arrivals { .. } => return,
-        Event::Stats(samples) => return app.link.answer_scrapes(&samples),
-        Event::PresenceSeen { tenant, session, fresh_until } => {
-            app.store.presence_seen(SessionKey { tenant, id: session }, fresh_until, now()).await
-        }
-        Event::Introduced(attempt) => app.store.observe(attempt, Observation::Introduced).await,
-        Event::AttemptExpired { attempt, host_arrived, client_arrived } => {
-            let only_host = host_arrived && !client_arrived;
-            let cause = if only_host { Outcome::MediatorUnreachable } else { Outcome::HostUnreachable };
-            app.store.observe(attempt, Observation::Expired(cause)).await
-        }
-    };
-    // A mediator that outlived an API still reports on what that API granted.
-    if let Err(error) = stored {
-        tracing::debug!(%error, "ignored an event from the mediator");
     }
 }
 

@@ -138,4 +138,5 @@ pub(super) async fn close_all(app: &App, tenant: TenantId) -> Result<(), Refusal
 /// Routes outlive their listings, so closing a tenant's sessions does not reach them all.
 pub(super) fn cut_all(app: &App, tenant: TenantId) {
     app.link.cut(Cutoff { tenant, session: None, subject: None, at: now(), outcome: Outcome::Closed });
+    app.gateway.cut(tenant, None, Outcome::Closed);
 }

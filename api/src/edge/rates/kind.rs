@@ -5,7 +5,7 @@ use axum::http::Method;
 use crate::edge::{AddressRates, TenantRates};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(in crate::edge) enum Kind {
+pub(crate) enum Kind {
     Token,
     Join,
     /// Of a new session, or of a session's new host.

@@ -12,7 +12,8 @@ use muster_edge::Subscriber;
 use muster_shared::{AttemptId, Outcome, SessionId, Subject, TenantId};
 use serde::Deserialize;
 
-pub(super) use self::{buckets::Buckets, kind::Kind};
+pub(super) use self::buckets::Buckets;
+pub(crate) use self::kind::Kind;
 use self::{buckets::Draw, kind::Rate};
 use super::{AddressRange, Side};
 use crate::{
@@ -54,13 +55,13 @@ impl Account {
 }
 
 /// Counts one request.
-pub(super) struct Meter<'a> {
-    pub(super) app: &'a App,
-    pub(super) source: IpAddr,
+pub(crate) struct Meter<'a> {
+    pub(crate) app: &'a App,
+    pub(crate) source: IpAddr,
 }
 
 impl Meter<'_> {
-    pub(super) fn admit(&self, kind: Kind, caller: Option<&Caller>, body: &[u8]) -> Result<(), Refusal> {
+    pub(crate) fn admit(&self, kind: Kind, caller: Option<&Caller>, body: &[u8]) -> Result<(), Refusal> {
         let settings = self.app.settings();
         let Some(caller) = caller else { return self.anonymous(&settings, kind.outside_a_match(), body) };
         let Some(tenant) = settings.tenants.get(caller.tenant_id()) else { return Ok(()) };
@@ -69,6 +70,20 @@ impl Meter<'_> {
             self.note_refused_join(caller, refusal);
         }
         admitted
+    }
+
+    /// Counts a login over a socket as the token request that it stands for.
+    pub(crate) fn admit_login(&self, tenant: Option<&Tenant>) -> Result<(), Refusal> {
+        self.address(&self.app.settings(), Kind::Token)?;
+        tenant.map_or(Ok(()), |tenant| self.tenant(tenant, Kind::Token))
+    }
+
+    /// Passes a login's result on, having counted it if its credential was refused.
+    pub(crate) fn judged<T>(&self, login: Result<T, Refusal>) -> Result<T, Refusal> {
+        if login.as_ref().is_err_and(|refusal| refusal.code() == Outcome::Unauthorized) {
+            self.fail(Side::Public)?;
+        }
+        login
     }
 
     /// Counts a refused credential.
@@ -96,8 +111,8 @@ impl Meter<'_> {
         let (rates, inside, outside) = (&tenant.config.rates, kind.in_a_match(), kind.outside_a_match());
         match caller {
             Caller::Publisher(_) => self.tenant(tenant, outside),
-            Caller::Player(_, player) => {
-                let account = Account::Player(tenant.id, player.subject, outside);
+            Caller::Player(_, claims) => {
+                let account = Account::Player(tenant.id, claims.player.subject, outside);
                 self.unless_exempt(settings, account, outside.of_player(rates), Draw::Take)?;
                 self.address(settings, outside)?;
                 self.tenant(tenant, outside)
@@ -154,7 +169,7 @@ impl Meter<'_> {
 
     /// The route never sees this request, yet an operator will ask why the player could not join.
     fn note_refused_join(&self, caller: &Caller, refusal: &Refusal) {
-        let subject = if let Caller::Player(_, player) = caller { Some(player.subject) } else { None };
+        let subject = if let Caller::Player(_, claims) = caller { Some(claims.player.subject) } else { None };
         let (tenant, source, outcome, detail) =
             (caller.tenant_id(), self.source, refusal.code(), refusal.detail());
         operations::note(

@@ -102,19 +102,21 @@ pub(crate) async fn revoke(
     let saved = revocations.save(tenant, subject);
     // The time is read after the record is stored, so a join either sees the record or is cut.
     app.link.cut(cutoff(tenant, subject, now()));
+    app.gateway.cut(tenant, Some(subject), Outcome::Revoked);
     directory::turn_out(app, tenant, subject).await?;
     saved.await?;
     Ok(Revocation { subject, revoked_at_ms: record.revoked_at, suspended_until_ms: record.suspended_until })
 }
 
-/// Cuts again for the revocations on disk whose grants may still live: the mediator may never have heard of
-/// them, or may restart and forget.
+/// Cuts again for the revocations on disk whose grants may still live: the mediator and the gateway may
+/// never have heard of them, and the mediator may restart and forget.
 pub(crate) fn repeat_recent_cuts(app: &App) {
     let (mut recent, now) = (app.identity.revocations.table.all(), now());
     recent.retain(|(_, _, record)| now < record.revoked_at + limits::GRANT);
     recent.sort_unstable_by_key(|(_, _, record)| record.revoked_at);
     for (tenant, subject, record) in recent {
         app.link.cut(cutoff(tenant, subject, record.revoked_at));
+        app.gateway.cut(tenant, Some(subject), Outcome::Revoked);
     }
 }
 

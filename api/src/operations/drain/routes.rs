@@ -9,6 +9,7 @@ use super::Phase;
 use crate::{
     app::{App, State, now},
     http::{Refusal, Reply, json, read_json},
+    link,
     operations::{
         audit::{Action, uninterrupted},
         operator::Operator,
@@ -60,6 +61,7 @@ async fn enter(app: State, operator: Operator, action: Action, phase: Result<Pha
         let entered =
             operator.require_whole_service().and(operator.require_write()).and(phase).map(|phase| {
                 app.operations.drain.0.send_replace(phase);
+                link::announce(&app);
             });
         action.conclude(&app, entered).await?;
         answer(&app).await

@@ -24,7 +24,8 @@ use crate::{
 
 pub(super) async fn scrape(app: State, operator: Operator) -> Reply {
     operator.require_whole_service()?;
-    let load = Load::measure(&app).await?;
+    let (load, gateway) = tokio::join!(Load::measure(&app), app.gateway.stats());
+    let load = load?;
     let mut out = Exposition::default();
     muster_edge::process_samples("api").await.iter().for_each(|sample| out.sample(sample));
     if let Ok(attempts) = app.store.attempt_count().await {
@@ -35,8 +36,9 @@ pub(super) async fn scrape(app: State, operator: Operator) -> Reply {
     expose_state(&app, &load, &mut out);
     expose_tenants(&app, &load, &joins, &mut out);
     let settings = app.settings();
-    let mediator = load.mediator.into_iter().filter_map(|sample| name_tenant(sample, &settings.tenants));
-    mediator.chain(identity::samples(&app)).chain(edge::samples(&app)).for_each(|sample| out.sample(&sample));
+    let peers =
+        load.mediator.into_iter().chain(gateway).filter_map(|sample| name_tenant(sample, &settings.tenants));
+    peers.chain(identity::samples(&app)).chain(edge::samples(&app)).for_each(|sample| out.sample(&sample));
     Ok(respond(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", out.to_string()))
 }
 
@@ -47,6 +49,8 @@ fn expose_state(app: &App, load: &Load, out: &mut Exposition) {
     out.api("build_info", "The API's release.", &[("version", env!("CARGO_PKG_VERSION"))], 1);
     out.api("start_time_seconds", "When the API started, since 1970.", &[], operations.started_at.0 / 1000);
     out.api("link_up", "Whether the control link to the mediator is up.", &[], u8::from(link_up));
+    let gateway_up = u8::from(app.gateway.welcome().is_some());
+    out.api("gateway_up", "Whether the control link to the gateway is up.", &[], gateway_up);
     out.api("draining", "Whether the service is draining.", &[], u8::from(draining));
     out.api("sessions", "Sessions that hold a lease.", &[], sessions);
     out.api("players", "Players in those sessions.", &[], players);

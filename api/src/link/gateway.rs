@@ -1,0 +1,223 @@
+//! The control link to the gateway.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+};
+
+use ahash::AHashMap;
+use muster_shared::{
+    Outcome, Subject, TenantId,
+    control::{self, Sample},
+    gateway::{self, Command, Event, RequestId, Welcome},
+    room::{RoomId, RoomInfo},
+};
+use parking_lot::Mutex;
+use tokio::{sync::oneshot, time::timeout};
+
+use super::{
+    connection::Peer,
+    line::{ANSWER_WITHIN, Line, Scrapes},
+};
+use crate::{
+    app::App,
+    identity::check_standing,
+    operations::admit_new_work,
+    rooms::{self, Applicant},
+    store::StoreError,
+};
+
+pub(crate) struct GatewayLink {
+    line: Line<Kept, Waiting>,
+    is_configured: bool,
+    /// Held from reading what is served until it is queued, so that the newest is the last.
+    announcing: Mutex<()>,
+}
+
+#[derive(Default)]
+struct Kept {
+    /// Outlives its connection, since the bridge works without the API.
+    welcome: Option<Arc<Welcome>>,
+    /// The cuts that the gateway may not have read, each with its serial number. A write proves no delivery,
+    /// and repeating a cut would close a player who has come back since.
+    cuts: BTreeMap<(TenantId, Option<Subject>), (u64, Outcome)>,
+    serial: u64,
+}
+
+#[derive(Default)]
+struct Waiting {
+    holds: AHashMap<RequestId, (TenantId, oneshot::Sender<Result<RoomInfo, Outcome>>)>,
+    scrapes: Scrapes,
+    /// The newest serial number before each unanswered `QueryStats`, whose answer confirms all up to it.
+    queries: VecDeque<u64>,
+}
+
+impl GatewayLink {
+    pub(crate) fn new(is_configured: bool) -> Self {
+        Self { line: Line::default(), is_configured, announcing: Mutex::default() }
+    }
+
+    /// The gateway's greeting, with its present addresses, while the link is up.
+    pub(crate) fn welcome(&self) -> Option<Arc<Welcome>> {
+        self.line.with(|kept, waiting| waiting.and_then(|_| kept.welcome.clone()))
+    }
+
+    pub(super) fn bridges(&self) -> Vec<String> {
+        let welcome = self.line.with(|kept, _| kept.welcome.clone());
+        welcome.iter().map(|welcome| format!("{}/v1/bridge", welcome.addresses.websocket)).collect()
+    }
+
+    /// Turns out a player, or a whole tenant: now, or as soon as the gateway is back.
+    pub(crate) fn cut(&self, tenant: TenantId, subject: Option<Subject>, outcome: Outcome) {
+        self.line.send(|kept, _| {
+            self.is_configured.then(|| {
+                kept.serial += 1;
+                kept.cuts.insert((tenant, subject), (kept.serial, outcome));
+                Command::Cut { tenant, subject, outcome }
+            })
+        });
+    }
+
+    pub(crate) fn close_room(&self, tenant: TenantId, room: RoomId) {
+        self.line.send(|_, _| Some(Command::Close(tenant, room)));
+    }
+
+    /// Sends the `Hold` that `compose` gives, and waits for its answer. A revocation is either seen here, or
+    /// its cut follows the hold.
+    pub(crate) async fn hold(
+        &self,
+        app: &App,
+        applicant: &Applicant,
+        compose: impl FnOnce(RequestId) -> Command,
+    ) -> Result<RoomInfo, Outcome> {
+        let (tenant, player) = (applicant.tenant.id, applicant.player);
+        let (answer, answered) = oneshot::channel();
+        self.line.send(|kept, waiting| {
+            if let Err(refusal) = check_standing(app, tenant, player.subject, player.vouched_at) {
+                let _ = answer.send(Err(refusal.code()));
+                return None;
+            }
+            kept.serial += 1;
+            waiting?.holds.insert(RequestId(kept.serial), (tenant, answer));
+            Some(compose(RequestId(kept.serial)))
+        });
+        timeout(ANSWER_WITHIN, answered).await.ok().and_then(Result::ok).unwrap_or(Err(Outcome::Unavailable))
+    }
+
+    /// The gateway's metrics, or none if it does not answer.
+    pub(crate) async fn stats(&self) -> Vec<Sample> {
+        let Some(answer) = self.line.waiting(|waiting| waiting.scrapes.join()) else { return Vec::new() };
+        self.query_if(|_, _| true);
+        answer.await
+    }
+
+    /// Forgets the holds that nobody waits for, and seeks confirmation of the cuts.
+    pub(crate) fn tidy(&self) {
+        self.line.waiting(|waiting| waiting.holds.retain(|_, (_, answer)| !answer.is_closed()));
+        self.query_if(|kept, waiting| !kept.cuts.is_empty() && waiting.queries.is_empty());
+    }
+
+    fn query_if(&self, is_due: impl FnOnce(&Kept, &Waiting) -> bool) {
+        self.line.send(|kept, waiting| {
+            let waiting = waiting.filter(|waiting| is_due(kept, waiting))?;
+            waiting.queries.push_back(kept.serial);
+            Some(Command::QueryStats)
+        });
+    }
+
+    fn stats_came(&self, samples: &[Sample]) {
+        self.line.with(|kept, waiting| {
+            let Some(waiting) = waiting else { return };
+            waiting.scrapes.answer(samples);
+            let confirmed = waiting.queries.pop_front().unwrap_or(0);
+            kept.cuts.retain(|_, &mut (serial, _)| serial > confirmed);
+        });
+    }
+}
+
+impl Peer for GatewayLink {
+    type Welcome = Welcome;
+    type Event = Event;
+
+    const NAME: &str = "gateway";
+    const NEEDED_FOR: &str = "rooms";
+    const VERSION: u16 = gateway::VERSION;
+
+    fn version(welcome: &Welcome) -> u16 {
+        welcome.version
+    }
+
+    async fn open(app: &App, welcome: Welcome) -> Result<Vec<u8>, StoreError> {
+        tracing::info!("connected to the gateway");
+        let (_turn, mut resync) = (app.gateway.announcing.lock(), Vec::new());
+        control::encode(&serve(app), &mut resync);
+        app.gateway.line.switch(true, |kept| {
+            kept.welcome = Some(Arc::new(welcome));
+            for (&(tenant, subject), &(_, outcome)) in &kept.cuts {
+                control::encode(&Command::Cut { tenant, subject, outcome }, &mut resync);
+            }
+        });
+        Ok(resync)
+    }
+
+    fn close(app: &App) {
+        app.gateway.line.switch(false, |_| ());
+        app.rooms.registry.gateway_lost();
+    }
+
+    async fn take(app: &App, batch: &mut Vec<u8>) -> Option<()> {
+        app.gateway.line.take(batch).await
+    }
+
+    async fn dispatch(app: &App, event: Event) {
+        let link = &app.gateway;
+        match event {
+            Event::Authenticate { request, tenant, token, source } => {
+                give_verdict(app, request, rooms::login::at_gateway(app, source, &token, tenant).ok());
+            }
+            Event::Held(request, held) => held_came(app, request, held),
+            Event::Room(tenant, room) => app.rooms.registry.gateway_has(tenant, room),
+            Event::RoomGone(tenant, room) => app.rooms.registry.gateway_dropped(tenant, room),
+            Event::Moved(addresses) => link.line.with(|kept, _| {
+                kept.welcome = kept.welcome.as_deref().map(|old| Arc::new(Welcome { addresses, ..*old }));
+            }),
+            Event::Stats(samples) => link.stats_came(&samples),
+        }
+    }
+}
+
+/// A revocation is either seen here, or its cut follows the verdict.
+fn give_verdict(app: &App, request: RequestId, applicant: Option<Applicant>) {
+    app.gateway.line.send(|_, _| {
+        let standing = applicant.filter(|Applicant { tenant, player, .. }| {
+            check_standing(app, tenant.id, player.subject, player.vouched_at).is_ok()
+        });
+        let admitted = standing.map(|applicant| (applicant.tenant.id, applicant.person()));
+        Some(Command::Verdict { request, admitted })
+    });
+}
+
+/// The registry hears first, so that whoever is answered finds it up to date.
+fn held_came(app: &App, request: RequestId, held: Result<RoomInfo, Outcome>) {
+    let waiter = app.gateway.line.waiting(|waiting| waiting.holds.remove(&request));
+    let Some((tenant, answer)) = waiter.flatten() else { return };
+    if let Ok(room) = &held {
+        app.rooms.registry.gateway_has(tenant, room.clone());
+    }
+    // The player may have hung up meanwhile; the seat is then given up with its ticket.
+    let _ = answer.send(held);
+}
+
+/// Tells the gateway what is served, after a change to the tenants, the mediator or the drain.
+pub(crate) fn announce(app: &App) {
+    let _turn = app.gateway.announcing.lock();
+    let command = serve(app);
+    app.gateway.line.send(|_, _| Some(command));
+}
+
+fn serve(app: &App) -> Command {
+    let mut tenants: Vec<_> = app.settings().tenants.all().map(|tenant| tenant.name.clone()).collect();
+    tenants.sort_unstable();
+    let mediators = app.link.last_welcome().map(|welcome| welcome.addresses.clone()).unwrap_or_default();
+    Command::Serve { tenants, mediators, draining: admit_new_work(app).is_err() }
+}
