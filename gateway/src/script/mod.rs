@@ -1,1 +1,167 @@
-//! Game logic in sandboxed Lua.
+//! Game logic in Lua: each tenant's script, the threads that run it, and its way to the studio's backend.
+
+mod backend;
+mod config;
+mod game;
+mod journal;
+mod json;
+mod program;
+mod room;
+mod sandbox;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::Path,
+    sync::{Arc, OnceLock},
+    thread,
+};
+
+use arc_swap::ArcSwap;
+use bytes::Bytes;
+use futures_util::{FutureExt, future::BoxFuture};
+use muster_edge::ConfigError;
+use muster_shared::{TenantId, Token, control::Sample};
+use tokio::runtime::{Builder, Handle, Runtime};
+
+pub use self::config::{BackendConfig, GameConfig};
+use self::{backend::Backend, game::Game, journal::Journal, program::Script};
+use crate::engine::logic::{Failure, Logic, Reply};
+
+/// Lua nests 200 C calls at most, which take far less than this even unoptimised.
+const STACK_BYTES: usize = 8 << 20;
+
+/// Every tenant's game.
+#[derive(Default)]
+pub(crate) struct Scripts {
+    tenants: ArcSwap<HashMap<TenantId, Tenant>>,
+    /// Apart from the threads that serve connections, so that a slow script delays none of them.
+    pool: OnceLock<Runtime>,
+}
+
+#[derive(Clone)]
+struct Tenant {
+    journal: Arc<Journal>,
+    /// `None` if it has never loaded. No room then opens, since the script may be what keeps players out.
+    loaded: Option<Loaded>,
+}
+
+#[derive(Clone)]
+struct Loaded {
+    script: Arc<Script>,
+    backend: Option<Arc<Backend>>,
+}
+
+impl Scripts {
+    /// Reads, compiles and tries every script. Relative paths start at `base`.
+    pub(crate) fn load(
+        games: &BTreeMap<String, GameConfig>,
+        base: &Path,
+        secrets: &BTreeMap<String, Token>,
+    ) -> Result<Self, ConfigError> {
+        let scripts = Self::default();
+        scripts.reload(games, base, secrets)?;
+        Ok(scripts)
+    }
+
+    /// Loads the scripts again, for rooms that open from now on. A tenant whose script fails keeps its old
+    /// one and is named in the error, and the others change all the same.
+    pub(crate) fn reload(
+        &self,
+        games: &BTreeMap<String, GameConfig>,
+        base: &Path,
+        secrets: &BTreeMap<String, Token>,
+    ) -> Result<(), ConfigError> {
+        GameConfig::validate_all(games)?;
+        if !games.is_empty() {
+            self.start_pool()?;
+        }
+        let (old, mut new, mut errors) = (self.tenants.load(), HashMap::new(), Vec::new());
+        for (name, config) in games {
+            let id = TenantId::of(name);
+            let first = || Tenant { journal: Arc::new(Journal::new(name)), loaded: None };
+            let mut tenant = old.get(&id).cloned().unwrap_or_else(first);
+            match Loaded::new(config, base, secrets, &tenant.journal) {
+                Ok(loaded) => tenant.loaded = Some(loaded),
+                Err(error) => errors.push(config::of_tenant(name, error)),
+            }
+            new.insert(id, tenant);
+        }
+        self.tenants.store(Arc::new(new));
+        let join = |all: ConfigError, next| ConfigError::new(all.key, format!("{}; {next}", all.problem));
+        errors.into_iter().reduce(join).map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn samples(&self) -> Vec<Sample> {
+        self.tenants.load().values().flat_map(|tenant| tenant.journal.samples()).collect()
+    }
+
+    fn start_pool(&self) -> Result<(), ConfigError> {
+        if self.pool.get().is_some() {
+            return Ok(());
+        }
+        // With two at least, one script that runs to its limit holds up no other.
+        let threads = thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8));
+        let pool = Builder::new_multi_thread()
+            .worker_threads(threads)
+            .thread_name("muster-script")
+            .thread_stack_size(STACK_BYTES)
+            .enable_all()
+            .build()
+            .map_err(|error| ConfigError::new("gateway.games", format!("cannot start threads: {error}")))?;
+        if let Err(spare) = self.pool.set(pool) {
+            spare.shutdown_background();
+        }
+        Ok(())
+    }
+
+    fn tenant(&self, id: TenantId) -> Option<Tenant> {
+        self.tenants.load().get(&id).cloned()
+    }
+}
+
+impl Loaded {
+    fn new(
+        config: &GameConfig,
+        base: &Path,
+        secrets: &BTreeMap<String, Token>,
+        journal: &Arc<Journal>,
+    ) -> Result<Self, ConfigError> {
+        let backend = config.backend.as_ref().map(|backend| Backend::new(backend, secrets, journal.clone()));
+        Ok(Self {
+            backend: backend.transpose()?.map(Arc::new),
+            script: Arc::new(Script::read(config, base, journal.clone())?),
+        })
+    }
+}
+
+impl Scripts {
+    pub(crate) fn logic(&self, tenant: TenantId) -> Result<Option<Box<dyn Logic>>, Failure> {
+        let Some(tenant) = self.tenant(tenant) else { return Ok(None) };
+        let loaded = tenant.loaded.ok_or(Failure::Threw)?;
+        Ok(Some(Box::new(Game::new(loaded.script))))
+    }
+
+    pub(crate) fn runtime(&self, tenant: TenantId) -> Option<Handle> {
+        let pool = self.pool.get()?;
+        self.tenants.load().contains_key(&tenant).then(|| pool.handle().clone())
+    }
+
+    pub(crate) fn ask_backend(
+        &self,
+        tenant: TenantId,
+        path: String,
+        body: Bytes,
+    ) -> BoxFuture<'static, Reply> {
+        let backend = self.tenant(tenant).and_then(|tenant| tenant.loaded?.backend);
+        async move { backend.ok_or("no backend is configured")?.ask(&path, &body).await }.boxed()
+    }
+}
+
+impl Drop for Scripts {
+    fn drop(&mut self) {
+        // A plain drop would block, which panics inside another runtime.
+        if let Some(pool) = self.pool.take() {
+            pool.shutdown_background();
+        }
+    }
+}
