@@ -11,7 +11,7 @@ use muster_edge::{AddressRange, Caps, Trust};
 use muster_shared::limits;
 use serde::{Deserialize, Serialize};
 
-use crate::{directory, edge, operations::public as operations};
+use crate::{LobbyConfig, directory, edge, operations::public as operations};
 
 /// The `[api]` table.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ pub struct Config {
     pub lease_seconds: u64,
     /// How long one presence report keeps a listing visible.
     pub presence_seconds: u64,
-    /// The life of an attempt, its capabilities and its ticket.
+    /// The life of an attempt, its capabilities and its ticket, and of a join ticket.
     pub attempt_seconds: u64,
     /// The life of a player token.
     pub token_seconds: u64,
@@ -57,6 +57,8 @@ pub struct Config {
     pub reservation_seconds: u64,
     /// Where this service is, and where the studio's others are.
     pub region: directory::RegionConfig,
+    /// The lobby's connections, and dedicated servers.
+    pub lobby: LobbyConfig,
     /// What is kept for operators.
     pub records: operations::RecordsConfig,
     /// The certificate of both listeners.
@@ -96,6 +98,7 @@ impl Default for Config {
             probes_per_address: 16,
             reservation_seconds: 30,
             region: directory::RegionConfig::default(),
+            lobby: LobbyConfig::default(),
             records: operations::RecordsConfig::default(),
             tls: None,
             operator_tls: None,
@@ -115,6 +118,7 @@ impl Config {
         }
         let attempt = limits::ATTEMPT_RANGE.start().as_secs()..=limits::ATTEMPT_RANGE.end().as_secs();
         self.region.validate()?;
+        self.lobby.validate()?;
         self.records.validate()?;
         check_range("api.reservation_seconds", self.reservation_seconds, 1..=600)?;
         check_range("api.lease_seconds", self.lease_seconds, 1..=3600)?;
@@ -185,6 +189,11 @@ impl Config {
 
     pub(crate) fn presence(&self) -> Duration {
         Duration::from_secs(self.presence_seconds)
+    }
+
+    /// A presence outlives two lost reports.
+    pub(crate) fn presence_interval_ms(&self) -> u64 {
+        self.presence_seconds * 1000 / 3
     }
 
     pub(crate) fn attempt(&self) -> Duration {

@@ -16,7 +16,7 @@ use crate::{
     directory,
     edge::Side,
     http::{Refusal, openapi, respond},
-    identity, operations, page, service,
+    identity, lobby, operations, page, rooms, service,
 };
 
 pub(crate) fn of(side: Side) -> Router<Arc<App>> {
@@ -33,7 +33,11 @@ pub(crate) fn of(side: Side) -> Router<Arc<App>> {
 
 fn features(side: Side) -> Routes {
     match side {
-        Side::Public => service::routes().merge(identity::routes()).merge(directory::routes()),
+        Side::Public => service::routes()
+            .merge(identity::routes())
+            .merge(directory::routes())
+            .merge(rooms::routes())
+            .merge(lobby::routes()),
         Side::Operator => operations::routes().merge(page::routes()),
     }
 }

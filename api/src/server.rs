@@ -12,7 +12,7 @@ use crate::{
     edge::{self, Side},
     identity,
     link::{self, GatewayLink, Link},
-    operations, reload, routes,
+    operations, reload, rooms, routes,
     setup::Settings,
 };
 
@@ -86,6 +86,7 @@ impl Api {
         }
         background.spawn(edge::run(app.clone()));
         background.spawn(directory::run(app.clone()));
+        background.spawn(rooms::run(app.clone()));
         background.spawn(identity::run(app.clone()));
         background.spawn(operations::run(app.clone()));
         Ok(Self {

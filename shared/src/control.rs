@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AttemptId, Capability, CapabilityId, Epoch, Mapping, Network, Outcome, RelayPolicy, SessionId, Shard,
-    Subject, TenantId, Timestamp, ticket::Ticket,
+    Subject, TenantId, Timestamp,
+    ticket::{ServerId, Ticket},
 };
 
 /// The version that this release speaks.
@@ -73,13 +74,18 @@ pub enum Command {
         /// Its own policy and quotas.
         terms: RelayTerms,
     },
+    /// As `GrantPresence`, for a dedicated server, whose id stands for the session. Its reports are told as
+    /// `ServerSeen`.
+    GrantServerPresence(PresenceGrant),
 }
 
 impl Command {
     /// The shard that acts on this command, unless it concerns the whole mediator.
     pub const fn shard(&self) -> Option<Shard> {
         match self {
-            Self::GrantPresence(grant) => Some(grant.capability.id.shard()),
+            Self::GrantPresence(grant) | Self::GrantServerPresence(grant) => {
+                Some(grant.capability.id.shard())
+            }
             Self::RevokePresence(id) => Some(id.shard()),
             Self::OpenAttempt(AttemptGrant { attempt, .. }) | Self::EndAttempt { attempt, .. } => {
                 Some(attempt.shard())
@@ -210,6 +216,17 @@ pub enum Event {
         host: Arrival,
         /// Its client.
         client: Arrival,
+    },
+    /// A dedicated server reported in. No other peer's whole address leaves the mediator.
+    ServerSeen {
+        /// The server's tenant.
+        tenant: TenantId,
+        /// The server.
+        server: ServerId,
+        /// The proven source of its latest report.
+        endpoint: SocketAddr,
+        /// When that goes stale without another report.
+        fresh_until: Timestamp,
     },
 }
 

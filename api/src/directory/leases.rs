@@ -4,7 +4,7 @@ use std::{fmt::Display, sync::Arc};
 
 use axum::{http::StatusCode, response::Response};
 use muster_shared::{
-    Capability, Epoch, PeerKey, RelayPolicy, SessionId, Subject,
+    Capability, Epoch, PeerKey, RelayPolicy, SessionId, Subject, Timestamp,
     control::Command,
     http::{Registration, Renewal, Renewed},
 };
@@ -22,9 +22,6 @@ use crate::{
     operations::audit,
     store::{Access, Host, Session, SessionKey, Store},
 };
-
-/// A presence outlives two lost reports.
-const REPORTS_PER_PRESENCE: u64 = 3;
 
 impl From<LeaseClaims> for Access {
     fn from(lease: LeaseClaims) -> Self {
@@ -87,7 +84,7 @@ pub(super) async fn welcome(
         tenant_id: host.session.tenant,
         epoch: host.epoch,
         presence: host.presence.clone(),
-        presence_interval_ms: app.settings().config.presence_seconds * 1000 / REPORTS_PER_PRESENCE,
+        presence_interval_ms: app.settings().config.presence_interval_ms(),
         renewal,
     };
     Ok(tagged(json(StatusCode::CREATED, &registration), &session.listing))
@@ -115,12 +112,15 @@ async fn grant(app: &App, session: &Session) -> Result<Renewed, Refusal> {
     check_lease(app, claims)
         .await
         .inspect_err(|_| app.link.send(&Command::RevokePresence(session.host.presence.id)))?;
-    let keys = &app.settings().keys;
-    let renewal = Renewal {
+    let renewal = renewal(app, session.leased_until, session.host.relay);
+    Ok(Renewed { lease: app.settings().keys.issuer.issue(&claims), renewal })
+}
+
+pub(crate) fn renewal(app: &App, leased_until: Timestamp, relay: RelayPolicy) -> Renewal {
+    Renewal {
         now_ms: now(),
-        lease_expires_at_ms: session.leased_until,
-        mediator: link::last_addresses(app, session.host.relay),
-        keys: keys.published.clone(),
-    };
-    Ok(Renewed { lease: keys.issuer.issue(&claims), renewal })
+        lease_expires_at_ms: leased_until,
+        mediator: link::last_addresses(app, relay),
+        keys: app.settings().keys.published.clone(),
+    }
 }

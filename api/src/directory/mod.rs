@@ -34,7 +34,7 @@ use self::probe_table::Probes;
 pub(crate) use self::{
     census::{census, sessions_of},
     closing::{close, turn_out},
-    leases::check_lease,
+    leases::{check_lease, renewal},
     public::*,
     upkeep::run,
 };
@@ -53,7 +53,7 @@ pub(crate) struct Directory {
 
 impl Directory {
     /// Taking turns spreads even a few sessions evenly over the mediator's workers.
-    fn next_shard(&self) -> Shard {
+    pub(crate) fn next_shard(&self) -> Shard {
         Shard(self.next_shard.fetch_add(1, Ordering::Relaxed))
     }
 }

@@ -26,7 +26,9 @@ use crate::{
 pub(super) async fn status(app: State, caller: Caller, Id(id): Id<AttemptId>) -> Reply {
     let asker = match &caller {
         Caller::Publisher(key) => Party::Client(key.allow(Scope::Join)?.id),
-        Caller::Player(..) => return Err(Refusal::needs("the report token, the lease or a publisher key")),
+        Caller::Player(..) | Caller::Server(_) => {
+            return Err(Refusal::needs("the report token, the lease or a publisher key"));
+        }
         peer => party(peer, id)?,
     };
     Ok(json(StatusCode::OK, &app.store.status(id, asker, now()).await?))

@@ -15,6 +15,7 @@ mod verdict;
 
 use std::{sync::Arc, time::Duration};
 
+use axum::http::HeaderMap;
 use muster_edge::{Gate, Origins, Proxies};
 use muster_shared::control::Sample;
 
@@ -54,6 +55,10 @@ impl EdgeSettings {
             certificates: Certificates::load(setup)?,
             origins: Origins::new("api.cors_origins", &setup.config.cors_origins)?,
         })
+    }
+
+    pub(crate) fn allows_origin(&self, headers: &HeaderMap) -> bool {
+        self.origins.allow(headers).is_some()
     }
 }
 

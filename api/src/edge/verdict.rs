@@ -9,6 +9,7 @@ use crate::{
     app::App,
     http::Refusal,
     identity::{Caller, bearer, credential::LeaseClaims},
+    rooms::ServerKey,
 };
 
 #[derive(Clone)]
@@ -16,7 +17,7 @@ pub(super) enum Verdict {
     /// There is no `Authorization` header.
     Anonymous,
     Known(Caller),
-    /// A lease that this service issued, whose session has ended or has another host.
+    /// A lease that this service issued, whose session or server has ended, or has another host.
     EndedLease(Refusal),
     Refused(Refusal),
 }
@@ -32,9 +33,7 @@ impl Verdict {
         };
         match Caller::authenticate(app, credential).await {
             Ok(caller) => Self::Known(caller),
-            Err(refusal) if app.settings().keys.issuer.verify::<LeaseClaims>(credential).is_some() => {
-                Self::EndedLease(refusal)
-            }
+            Err(refusal) if is_lease(app, credential) => Self::EndedLease(refusal),
             Err(refusal) => Self::Refused(refusal),
         }
     }
@@ -54,6 +53,11 @@ impl Verdict {
             Some(Self::EndedLease(refusal) | Self::Refused(refusal)) => Err(refusal.clone()),
         }
     }
+}
+
+fn is_lease(app: &App, credential: &str) -> bool {
+    let issuer = &app.settings().keys.issuer;
+    issuer.verify::<LeaseClaims>(credential).is_some() || issuer.verify::<ServerKey>(credential).is_some()
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for Caller {

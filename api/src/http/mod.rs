@@ -1,6 +1,7 @@
 //! What every route shares: what its callers sent, and how they are answered.
 
 mod body;
+pub(crate) mod feed;
 pub(crate) mod openapi;
 mod refusal;
 mod target;

@@ -36,6 +36,7 @@ const PUBLIC_SCHEMES: &[(&str, &str)] = &[
     ("publisher_key", "A backend's key, from the operator. It stays on the studio's servers."),
     ("player_token", "A player's token, from `POST /v1/tokens`."),
     ("lease", "A host's credential for one session, from its registration or latest renewal."),
+    ("server_lease", "A dedicated server's credential, from its registration or latest renewal."),
     ("report_token", "A client's credential for one attempt, from its join grant."),
 ];
 const OPERATOR_SCHEMES: &[(&str, &str)] = &[("operator_key", "An operator's key.")];
@@ -44,7 +45,7 @@ pub(crate) fn document(mut generated: utoipa::openapi::OpenApi, side: Side) -> V
     generated.merge(Problems::openapi());
     let mut document = serde_json::to_value(generated).expect("an OpenAPI document always encodes");
     let (title, description, schemes) = match side {
-        Side::Public => ("Muster", "Lists, finds and joins matches.", PUBLIC_SCHEMES),
+        Side::Public => ("Muster", "Lists, finds and joins matches and rooms.", PUBLIC_SCHEMES),
         Side::Operator => ("Muster operations", "Watches and steers a running service.", OPERATOR_SCHEMES),
     };
     let (version, license) = (env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_LICENSE"));

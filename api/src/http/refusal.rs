@@ -6,7 +6,7 @@ use axum::{
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use muster_shared::{Outcome, http::Problem};
+use muster_shared::{Outcome, http::Problem, lobby};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Refusal {
@@ -21,7 +21,9 @@ impl Refusal {
         let status = match code {
             Outcome::InvalidRequest => StatusCode::BAD_REQUEST,
             Outcome::Unauthorized => StatusCode::UNAUTHORIZED,
-            Outcome::Forbidden | Outcome::Banned | Outcome::Revoked => StatusCode::FORBIDDEN,
+            Outcome::Forbidden | Outcome::HostRejected | Outcome::Banned | Outcome::Revoked => {
+                StatusCode::FORBIDDEN
+            }
             Outcome::NotFound => StatusCode::NOT_FOUND,
             Outcome::Incompatible
             | Outcome::Full
@@ -60,6 +62,14 @@ impl Refusal {
 
     pub(crate) fn with_status(self, status: StatusCode) -> Self {
         Self { status, ..self }
+    }
+
+    /// As the lobby tells it, to the request `id`.
+    pub(crate) fn into_message(self, id: Option<u64>) -> lobby::Response {
+        let waiting_helps =
+            matches!(self.code, Outcome::RateLimited | Outcome::Unavailable | Outcome::Overloaded);
+        let retry_after_ms = waiting_helps.then(|| self.retry_after.as_micros().div_ceil(1000) as u64);
+        lobby::Response::Error { id, code: self.code, detail: printable(&self.detail), retry_after_ms }
     }
 
     pub(crate) fn detail(&self) -> &str {

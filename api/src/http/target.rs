@@ -55,6 +55,11 @@ impl Params {
         self.0.iter().find(|(key, value)| key == name && !value.is_empty()).map(|(_, value)| value.as_str())
     }
 
+    pub(crate) fn flag(&self, name: &str) -> Result<Option<bool>, Refusal> {
+        let parsed = self.text(name).map(|text| text.trim().to_ascii_lowercase().parse()).transpose();
+        parsed.map_err(|_| Refusal::invalid(format!("`{name}` must be true or false")))
+    }
+
     pub(crate) fn number(&self, name: &str, range: RangeInclusive<u64>) -> Result<Option<u64>, Refusal> {
         let parse = |text: &str| {
             without_zero_fraction(text.trim())

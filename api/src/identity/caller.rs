@@ -11,6 +11,7 @@ use crate::{
     app::{App, now},
     identity::Tenant,
     identity::credential::{LeaseClaims, PlayerClaims, ReportClaims},
+    rooms::ServerKey,
     store::StoreError,
 };
 
@@ -49,6 +50,8 @@ pub(crate) enum Caller {
     Host(LeaseClaims),
     /// The client of one attempt, by its report token.
     Client(ReportClaims),
+    /// A dedicated server, by a lease that is running.
+    Server(ServerKey),
 }
 
 impl Caller {
@@ -61,6 +64,10 @@ impl Caller {
         let settings = app.settings();
         if let Some(claims) = settings.keys.issuer.verify::<PlayerClaims>(credential) {
             return Ok(Self::Player(tenant_admitting(app, &claims)?, claims));
+        }
+        if let Some(key) = settings.keys.issuer.verify::<ServerKey>(credential) {
+            settings.tenants.find(key.tenant).ok_or_else(|| Denial::UnknownTenant.refuse(app, None))?;
+            return app.rooms.registry.check_lease(key, now()).map(|()| Self::Server(key));
         }
         let caller = match settings.keys.issuer.verify::<ReportClaims>(credential) {
             Some(claims) if claims.expires_at <= now() => Err(Denial::Expired),
@@ -79,6 +86,7 @@ impl Caller {
             Self::Publisher(Publisher { tenant, .. }) | Self::Player(tenant, _) => tenant.id,
             Self::Host(lease) => lease.session.tenant,
             Self::Client(claims) => claims.tenant,
+            Self::Server(key) => key.tenant,
         }
     }
 
@@ -111,6 +119,13 @@ pub(crate) fn player_of(
     let claims = claims.filter(|claims| named.is_none_or(|named| named == claims.tenant));
     let claims = claims.ok_or_else(|| Denial::UnknownCredential.refuse(app, None))?;
     Ok((tenant_admitting(app, &claims)?, claims))
+}
+
+/// Whether this is the token of a player who has since been revoked.
+pub(crate) fn is_revoked(app: &App, token: &str) -> bool {
+    app.settings().keys.issuer.verify(token).is_some_and(|PlayerClaims { tenant, player, .. }| {
+        app.identity.revocations.bars(tenant, player.subject, player.vouched_at)
+    })
 }
 
 fn tenant_admitting(app: &App, claims: &PlayerClaims) -> Result<Arc<Tenant>, Refusal> {

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use utoipa_axum::routes;
 
 pub(crate) use self::{
-    caller::{Caller, bearer, player_of},
+    caller::{Caller, bearer, is_revoked, player_of},
     config::check_names,
     keys::Keys,
     revocations::{check_standing, lift, repeat_recent_cuts, revoke},
@@ -49,11 +49,11 @@ pub(crate) mod public {
 pub enum Scope {
     /// Issue player tokens.
     Tokens,
-    /// Read listings and regions, and probe.
+    /// Read listings, rooms and regions, and probe.
     Browse,
-    /// List matches, and move them to new hosts.
+    /// List matches, move them to new hosts, and register dedicated servers.
     Host,
-    /// Ask to join for a player, and read the attempt's status.
+    /// Ask to join a match or a room for a player, and read an attempt's status.
     Join,
     /// Remove any of the tenant's sessions, ban from them, and revoke players.
     Moderate,

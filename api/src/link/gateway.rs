@@ -62,6 +62,11 @@ impl GatewayLink {
         self.line.with(|kept, waiting| waiting.and_then(|_| kept.welcome.clone()))
     }
 
+    /// Whether there should be a gateway, and it cannot be reached.
+    pub(crate) fn is_missing(&self) -> bool {
+        self.is_configured && self.welcome().is_none()
+    }
+
     pub(super) fn bridges(&self) -> Vec<String> {
         let welcome = self.line.with(|kept, _| kept.welcome.clone());
         welcome.iter().map(|welcome| format!("{}/v1/bridge", welcome.addresses.websocket)).collect()

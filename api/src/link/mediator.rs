@@ -126,6 +126,9 @@ impl Peer for Link {
         for session in app.store.sessions(now()).await? {
             control::encode(&session.presence_grant(app.settings().config.presence()), &mut resync);
         }
+        for grant in app.rooms.registry.presence_grants(app.settings().config.presence()) {
+            control::encode(&grant, &mut resync);
+        }
         Ok(resync)
     }
 
@@ -150,6 +153,9 @@ impl Peer for Link {
             }
             Event::PresenceSeen { tenant, session, fresh_until } => {
                 app.store.presence_seen(SessionKey { tenant, id: session }, fresh_until, now()).await
+            }
+            Event::ServerSeen { tenant, server, endpoint, fresh_until } => {
+                return app.rooms.registry.server_seen(tenant, server, endpoint, fresh_until, now());
             }
             Event::Introduced(attempt) => app.store.observe(attempt, Observation::Introduced).await,
             Event::AttemptExpired { attempt, host_arrived, client_arrived } => {

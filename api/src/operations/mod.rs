@@ -10,6 +10,7 @@ mod operator;
 mod overview;
 mod paging;
 mod reload;
+mod rooms;
 mod sessions;
 mod timeline;
 
@@ -77,6 +78,8 @@ pub(crate) fn routes() -> Routes {
         .routes(routes!(overview::usage))
         .routes(routes!(sessions::page))
         .routes(routes!(sessions::close))
+        .routes(routes!(rooms::page))
+        .routes(routes!(rooms::close))
         .routes(routes!(moderation::revoke))
         .routes(routes!(moderation::lift))
         .routes(routes!(drain::routes::status, drain::routes::begin, drain::routes::cancel))

@@ -15,14 +15,16 @@ use crate::{
     directory::{self, Census},
     http::{Params, Refusal, Reply, json},
     identity::Tenant,
+    rooms::RoomCensus,
 };
 
 /// The mediator knows tenants only by their ids, which it gives under this label.
 pub(super) const TENANT_ID: &str = "tenant_id";
 
-/// What the directory and the mediator hold at one moment.
+/// What the directory, the rooms and the mediator hold at one moment.
 pub(super) struct Load {
     pub(super) census: BTreeMap<TenantId, Census>,
+    pub(super) rooms: BTreeMap<TenantId, RoomCensus>,
     /// Empty while the mediator does not answer.
     pub(super) mediator: Vec<Sample>,
 }
@@ -30,7 +32,7 @@ pub(super) struct Load {
 impl Load {
     pub(super) async fn measure(app: &App) -> Result<Self, Refusal> {
         let mediator = app.link.stats().await;
-        Ok(Self { census: directory::census(app).await?, mediator })
+        Ok(Self { census: directory::census(app).await?, rooms: app.rooms.registry.census(), mediator })
     }
 
     /// Sessions and players.
@@ -47,6 +49,7 @@ impl Load {
     pub(super) fn usage(&self, tenant: &Tenant, joins: &JoinTally) -> TenantUsage {
         let (census, joins, id) = (self.census.get(&tenant.id), joins.of(tenant.id), tenant.id.to_string());
         let relayed = self.series("tenant_relayed_bytes_total").filter(|s| label(s, TENANT_ID) == Some(&id));
+        let rooms = self.rooms.get(&tenant.id).copied().unwrap_or_default();
         TenantUsage {
             tenant: tenant.name.clone(),
             sessions: census.map_or(0, |census| census.sessions as u64),
@@ -55,6 +58,10 @@ impl Load {
             joins_refused: joins.refused,
             joins_connected: joins.connected,
             relayed_bytes: (!self.mediator.is_empty()).then(|| relayed.map(|sample| sample.value).sum()),
+            rooms: rooms.rooms,
+            room_players: rooms.players,
+            room_tickets: rooms.tickets,
+            servers: rooms.servers,
         }
     }
 

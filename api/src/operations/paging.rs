@@ -1,10 +1,13 @@
 //! The query parameters that the operator's lists share.
 
-use std::str::FromStr;
+use std::{str::FromStr, sync::Arc};
 
-use muster_shared::InvalidText;
+use muster_shared::{InvalidText, TenantId};
 
-use crate::http::{Params, Refusal};
+use crate::{
+    http::{Params, Refusal},
+    identity::Tenant,
+};
 
 const USUAL_LIMIT: u64 = 50;
 const MOST_LIMIT: u64 = 200;
@@ -18,7 +21,29 @@ pub(super) fn before(params: &Params) -> Result<u64, Refusal> {
     params.text("cursor").map_or(Ok(u64::MAX), |text| text.trim().parse().map_err(|_| bad_cursor()))
 }
 
-pub(super) fn bad_cursor() -> Refusal {
+/// In a list that runs through the tenants, the tenant and the id of the last item seen.
+pub(super) fn place<T: FromStr>(params: &Params) -> Result<Option<(TenantId, T)>, Refusal> {
+    let read = |text: &str| {
+        let (tenant, id) = text.split_once('.')?;
+        Some((tenant.parse().ok()?, id.parse().ok()?))
+    };
+    params.text("cursor").map(|text| read(text).ok_or_else(bad_cursor)).transpose()
+}
+
+/// The tenants from `place` on, each with the id after which its items begin.
+pub(super) fn tenants_from<T: Copy>(
+    mut tenants: Vec<Arc<Tenant>>,
+    place: Option<(TenantId, T)>,
+) -> impl Iterator<Item = (Arc<Tenant>, Option<T>)> {
+    tenants.retain(|tenant| place.is_none_or(|(first, _)| first <= tenant.id));
+    tenants.sort_by_key(|tenant| tenant.id);
+    tenants.into_iter().map(move |tenant| {
+        let after = place.filter(|&(first, _)| first == tenant.id).map(|(_, id)| id);
+        (tenant, after)
+    })
+}
+
+fn bad_cursor() -> Refusal {
     Refusal::invalid("`cursor` must be the `next` of an earlier page of this list")
 }
 

@@ -43,16 +43,11 @@ const BATCH: usize = 200;
 pub(super) async fn page(app: State, operator: Operator, uri: Uri) -> Reply {
     let params = Params::parse(&uri, &["tenant", "limit", "cursor"])?;
     let limit = paging::limit(&params)?;
-    let cursor =
-        params.text("cursor").map(|text| read_cursor(text).ok_or_else(paging::bad_cursor)).transpose()?;
-    let mut tenants = operator.tenants(&app, params.text("tenant"))?;
-    tenants.retain(|tenant| cursor.is_none_or(|cursor| cursor.tenant <= tenant.id));
-    tenants.sort_by_key(|tenant| tenant.id);
+    let cursor = paging::place::<SessionId>(&params)?;
     let mut sessions = Vec::new();
-    for tenant in &tenants {
-        let after = cursor.filter(|cursor| cursor.tenant == tenant.id).map(|cursor| cursor.id);
+    for (tenant, after) in paging::tenants_from(operator.tenants(&app, params.text("tenant"))?, cursor) {
         let found = directory::sessions_of(&app, tenant.id, after, limit + 1 - sessions.len()).await?;
-        sessions.extend(found.iter().map(|session| entry(tenant, session)));
+        sessions.extend(found.iter().map(|session| entry(&tenant, session)));
         if sessions.len() > limit {
             break;
         }
@@ -61,11 +56,6 @@ pub(super) async fn page(app: State, operator: Operator, uri: Uri) -> Reply {
         format!("{}.{}", TenantId::of(&last.tenant), last.listing.id)
     });
     Ok(json(StatusCode::OK, &SessionPage { sessions, next }))
-}
-
-fn read_cursor(text: &str) -> Option<SessionKey> {
-    let (tenant, id) = text.split_once('.')?;
-    Some(SessionKey { tenant: tenant.parse().ok()?, id: id.parse().ok()? })
 }
 
 fn entry(tenant: &Tenant, session: &Session) -> SessionEntry {
@@ -122,7 +112,9 @@ async fn close_if_there(app: &App, key: SessionKey) -> Result<bool, Refusal> {
     }
 }
 
+/// Closes a tenant's sessions, and the rooms of its dedicated servers.
 pub(super) async fn close_all(app: &App, tenant: TenantId) -> Result<(), Refusal> {
+    app.rooms.registry.close_dedicated(tenant, None, now());
     let mut after = None;
     loop {
         let batch = directory::sessions_of(app, tenant, after, BATCH).await?;
@@ -135,7 +127,7 @@ pub(super) async fn close_all(app: &App, tenant: TenantId) -> Result<(), Refusal
     }
 }
 
-/// Routes outlive their listings, so closing a tenant's sessions does not reach them all.
+/// Routes outlive their listings, and the gateway's rooms have none, so `close_all` does not reach them.
 pub(super) fn cut_all(app: &App, tenant: TenantId) {
     app.link.cut(Cutoff { tenant, session: None, subject: None, at: now(), outcome: Outcome::Closed });
     app.gateway.cut(tenant, None, Outcome::Closed);

@@ -6,6 +6,7 @@ use ahash::RandomState;
 use muster_shared::{
     CapabilityId, Role, Timestamp,
     control::{Event, PresenceGrant},
+    ticket::ServerId,
     wire::{Envelope, NoticeBody},
 };
 
@@ -15,8 +16,18 @@ use super::{
     endpoints::{Endpoints, Novelty, Scope},
 };
 
+/// Only a dedicated server's endpoint is told to the API.
+#[derive(Clone, Copy)]
+pub(super) enum Holder {
+    Host,
+    Server,
+}
+
 struct Presence {
     grant: PresenceGrant,
+    holder: Holder,
+    /// Whether the latest report came over IPv6.
+    last_was_ipv6: bool,
     endpoints: Endpoints,
     fresh_until: Timestamp,
     /// When its one live timer is due. A renewal leaves the timer be, and a timer for another time is stale.
@@ -29,8 +40,17 @@ impl Presence {
     }
 
     fn seen(&self) -> Event {
-        let PresenceGrant { tenant, session, .. } = self.grant;
-        Event::PresenceSeen { tenant, session, fresh_until: self.fresh_until }
+        let (PresenceGrant { tenant, session, .. }, fresh_until) = (&self.grant, self.fresh_until);
+        let latest = || {
+            self.endpoints.iter().map(|from| from.link.peer).find(|peer| peer.is_ipv6() == self.last_was_ipv6)
+        };
+        match matches!(self.holder, Holder::Server).then(latest).flatten() {
+            Some(endpoint) => {
+                let server = ServerId::from_bytes(*session.as_bytes());
+                Event::ServerSeen { tenant: *tenant, server, endpoint, fresh_until }
+            }
+            None => Event::PresenceSeen { tenant: *tenant, session: *session, fresh_until },
+        }
     }
 
     fn renew(&mut self, expires_at: Timestamp, cx: &mut Context<'_>) {
@@ -66,7 +86,7 @@ impl Presences {
         self.0.contains_key(&id)
     }
 
-    pub(super) fn grant(&mut self, grant: PresenceGrant, cx: &mut Context<'_>) {
+    pub(super) fn grant(&mut self, grant: PresenceGrant, holder: Holder, cx: &mut Context<'_>) {
         let id = grant.capability.id;
         match self.0.get_mut(&id) {
             Some(known) if cx.now < known.grant.expires_at => return known.renew(grant.expires_at, cx),
@@ -78,8 +98,14 @@ impl Presences {
             return;
         }
         let never = Timestamp::default();
-        let mut presence =
-            Presence { grant, endpoints: Endpoints::default(), fresh_until: never, timer_at: never };
+        let mut presence = Presence {
+            grant,
+            holder,
+            last_was_ipv6: false,
+            endpoints: Endpoints::default(),
+            fresh_until: never,
+            timer_at: never,
+        };
         presence.set_timer(cx);
         self.0.insert(id, presence);
         cx.resources.counters.presences += 1;
@@ -112,6 +138,7 @@ impl Presences {
         cx.notify(capability, proven.from, NoticeBody::Present { observed: link.peer });
         if proven.novelty != Novelty::Repeat {
             presence.fresh_until = cx.now + fresh_for;
+            presence.last_was_ipv6 = link.peer.is_ipv6();
             cx.out.emit(presence.seen());
         }
         Ok(())

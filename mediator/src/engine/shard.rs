@@ -13,7 +13,7 @@ use super::{
     introduction::Introductions,
     meeting::Meeting,
     pool::Pool,
-    presence::Presences,
+    presence::{Holder, Presences},
     relay,
 };
 
@@ -44,7 +44,8 @@ impl Tables {
 
     pub(super) fn apply(&mut self, command: Command, meetings: &mut Pool<Meeting>, cx: &mut Context<'_>) {
         match command {
-            Command::GrantPresence(grant) => self.presences.grant(grant, cx),
+            Command::GrantPresence(grant) => self.presences.grant(grant, Holder::Host, cx),
+            Command::GrantServerPresence(grant) => self.presences.grant(grant, Holder::Server, cx),
             Command::RevokePresence(id) => self.presences.forget(id, cx),
             Command::OpenAttempt(grant) => self.introductions.open(grant, &self.presences, meetings, cx),
             Command::EndAttempt { attempt, outcome } => {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Listing;
+use super::{ListedRoom, Listing};
 use crate::{AttemptId, Mapping, Outcome, Path, RelayPolicy, SessionId, Subject, Timestamp};
 
 /// `GET /v1/ops/overview`. Counters run from the start of their process; rates are the reader's to take.
@@ -108,6 +108,34 @@ pub struct TenantUsage {
     pub joins_connected: u64,
     /// Bytes relayed since the mediator started; `null` while it does not answer.
     pub relayed_bytes: Option<u64>,
+    /// Rooms, on the gateway and on dedicated servers.
+    pub rooms: u64,
+    /// Their members.
+    pub room_players: u64,
+    /// Join tickets issued.
+    pub room_tickets: u64,
+    /// Dedicated servers that hold a lease.
+    pub servers: u64,
+}
+
+/// `GET /v1/ops/rooms`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct RoomEntryPage {
+    /// Those of absent servers too.
+    pub rooms: Vec<RoomEntry>,
+    /// The `cursor` of the next page; `null` on the last.
+    pub next: Option<String>,
+}
+
+/// A room as operators see it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct RoomEntry {
+    /// Its tenant.
+    pub tenant: String,
+    /// What players see. Its text is their own.
+    pub room: ListedRoom,
 }
 
 /// `GET /v1/ops/sessions`.
@@ -194,6 +222,8 @@ pub struct DrainStatus {
     pub sessions: u64,
     /// The players in them.
     pub players: u64,
+    /// Rooms, on the gateway and on dedicated servers.
+    pub rooms: u64,
     /// Routes that the mediator holds; `null` while it does not answer.
     pub routes: Option<u64>,
     /// Whether the service is draining, and stopping it would interrupt nobody.

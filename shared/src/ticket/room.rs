@@ -6,15 +6,12 @@ use ed25519_dalek::SIGNATURE_LENGTH;
 use super::{TicketError, TicketKey, TicketSigner, VERSION, check_signature};
 use crate::{
     Epoch, KeyId, Subject, TenantId, Timestamp, Token,
-    room::RoomId,
+    room::{JOIN_TICKET_PREFIX, RoomId},
     wire::{Malformed, Reader},
 };
 
 const KIND_ROOM: u8 = 2;
 const ROOM_TICKET_LEN: usize = 160;
-
-/// What a join ticket's text begins with.
-pub const ROOM_TICKET_PREFIX: &str = "mj1.";
 
 public_bytes!(
     /// Tells one join ticket from another. It is no credential.
@@ -45,7 +42,7 @@ pub struct RoomClaims {
     pub epoch: Epoch,
     /// The room.
     pub room: RoomId,
-    /// How many seats it has.
+    /// How many seats it has; zero for a gateway, which counts its own.
     pub capacity: u16,
     /// The player's pseudonym.
     pub subject: Subject,
@@ -70,14 +67,14 @@ impl TicketSigner {
         ]
         .concat();
         bytes.extend_from_slice(self.key.sign(&bytes).as_ref());
-        Token::new(format!("{ROOM_TICKET_PREFIX}{}", BASE64_URL_SAFE_NO_PAD.encode(bytes)))
+        Token::new(format!("{JOIN_TICKET_PREFIX}{}", BASE64_URL_SAFE_NO_PAD.encode(bytes)))
     }
 }
 
 impl RoomClaims {
     /// The claims of a ticket that one of `keys` signed, whomever it is for and whenever it ends.
     pub(super) fn authentic(text: &str, keys: &[TicketKey]) -> Result<Self, TicketError> {
-        let encoded = text.trim().strip_prefix(ROOM_TICKET_PREFIX).ok_or(Malformed)?;
+        let encoded = text.trim().strip_prefix(JOIN_TICKET_PREFIX).ok_or(Malformed)?;
         let mut bytes = [0; ROOM_TICKET_LEN];
         if BASE64_URL_SAFE_NO_PAD.decode_slice(encoded, &mut bytes) != Ok(ROOM_TICKET_LEN) {
             return Err(TicketError::Malformed);

@@ -8,7 +8,7 @@ use crate::edge::{AddressRates, TenantRates};
 pub(crate) enum Kind {
     Token,
     Join,
-    /// Of a new session, or of a session's new host.
+    /// Of a new session or dedicated server, or of a session's new host.
     Registration,
     Renewal,
     Report,
@@ -26,8 +26,9 @@ impl Kind {
             "/healthz" | "/readyz" => return None,
             _ if method != Method::POST => Self::Other,
             "/v1/tokens" => Self::Token,
-            "/v1/joins" => Self::Join,
-            "/v1/sessions" => Self::Registration,
+            "/v1/joins" | "/v1/rooms/tickets" => Self::Join,
+            "/v1/sessions" | "/v1/servers" => Self::Registration,
+            _ if action("/v1/servers/") == Some("renew") => Self::Renewal,
             _ => match (action("/v1/sessions/"), action("/v1/joins/")) {
                 (Some("host"), _) => Self::Registration,
                 (Some("renew"), _) => Self::Renewal,

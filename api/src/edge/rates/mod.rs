@@ -9,7 +9,7 @@ mod kind;
 use std::{net::IpAddr, num::NonZeroU32, sync::Arc, time::Instant};
 
 use muster_edge::Subscriber;
-use muster_shared::{AttemptId, Outcome, SessionId, Subject, TenantId};
+use muster_shared::{AttemptId, Outcome, SessionId, Subject, TenantId, ticket::ServerId};
 use serde::Deserialize;
 
 pub(super) use self::buckets::Buckets;
@@ -40,6 +40,7 @@ enum Account {
     Player(TenantId, Subject, Kind),
     Client(AttemptId, Kind),
     Host(SessionId, Kind),
+    Server(ServerId, Kind),
     Tenant(TenantId, Kind),
 }
 
@@ -48,7 +49,7 @@ impl Account {
         match self {
             Self::Address(..) | Self::Failures(..) => (Limited::Address, "this address"),
             Self::Player(..) | Self::Client(..) => (Limited::Player, "this player"),
-            Self::Host(..) => (Limited::Host, "this host"),
+            Self::Host(..) | Self::Server(..) => (Limited::Host, "this host"),
             Self::Tenant(..) => (Limited::Tenant, "this tenant"),
         }
     }
@@ -109,6 +110,7 @@ impl Meter<'_> {
         tenant: &Tenant,
     ) -> Result<(), Refusal> {
         let (rates, inside, outside) = (&tenant.config.rates, kind.in_a_match(), kind.outside_a_match());
+        let of_host = ("tenant.rates.host_requests_per_minute", rates.host_requests_per_minute);
         match caller {
             Caller::Publisher(_) => self.tenant(tenant, outside),
             Caller::Player(_, claims) => {
@@ -118,8 +120,10 @@ impl Meter<'_> {
                 self.tenant(tenant, outside)
             }
             Caller::Host(lease) => {
-                let rate = ("tenant.rates.host_requests_per_minute", rates.host_requests_per_minute);
-                self.unless_exempt(settings, Account::Host(lease.session.id, inside), rate, Draw::Take)
+                self.unless_exempt(settings, Account::Host(lease.session.id, inside), of_host, Draw::Take)
+            }
+            Caller::Server(key) => {
+                self.unless_exempt(settings, Account::Server(key.id, inside), of_host, Draw::Take)
             }
             Caller::Client(claims) => {
                 let account = Account::Client(claims.attempt, inside);
@@ -202,6 +206,8 @@ mod tests {
             (Method::POST, "/v1/sessions/ab/host", Some(Kind::Registration)),
             (Method::POST, "/v1/sessions/ab/renew", Some(Kind::Renewal)),
             (Method::POST, "/v1/joins/ab/outcome", Some(Kind::Report)),
+            (Method::POST, "/v1/rooms/tickets", Some(Kind::Join)),
+            (Method::POST, "/v1/servers/ab/renew", Some(Kind::Renewal)),
             (Method::POST, "/v1/sessions/renew", Some(Kind::Other)),
         ] {
             assert_eq!(Kind::of(&method, path), kind, "{method} {path}");

@@ -24,6 +24,7 @@ use crate::{
     app::{App, now},
     directory,
     http::Refusal,
+    rooms,
 };
 
 /// No player token or JWT is good for longer, which is what lets a revocation be forgotten.
@@ -102,7 +103,7 @@ pub(crate) async fn revoke(
     let saved = revocations.save(tenant, subject);
     // The time is read after the record is stored, so a join either sees the record or is cut.
     app.link.cut(cutoff(tenant, subject, now()));
-    app.gateway.cut(tenant, Some(subject), Outcome::Revoked);
+    rooms::turn_out(app, tenant, subject);
     directory::turn_out(app, tenant, subject).await?;
     saved.await?;
     Ok(Revocation { subject, revoked_at_ms: record.revoked_at, suspended_until_ms: record.suspended_until })

@@ -41,13 +41,22 @@ impl Drain {
     pub(super) fn status(&self, load: &Load) -> DrainStatus {
         let (sessions, players) = load.total();
         let routes = load.mediator_sum("routes");
+        let rooms = load.rooms.values().map(|census| census.rooms).sum();
         let done = match *self.0.borrow() {
             Phase::Serving => false,
-            Phase::Until(_) => sessions == 0 && routes == Some(0),
-            Phase::Emptied(_) => sessions == 0,
+            Phase::Until(_) => sessions == 0 && rooms == 0 && routes == Some(0),
+            Phase::Emptied(_) => sessions == 0 && rooms == 0,
         };
         let deadline_at_ms = self.deadline();
-        DrainStatus { draining: deadline_at_ms.is_some(), deadline_at_ms, sessions, players, routes, done }
+        DrainStatus {
+            draining: deadline_at_ms.is_some(),
+            deadline_at_ms,
+            sessions,
+            players,
+            rooms,
+            routes,
+            done,
+        }
     }
 }
 

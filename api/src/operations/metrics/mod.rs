@@ -54,6 +54,7 @@ fn expose_state(app: &App, load: &Load, out: &mut Exposition) {
     out.api("draining", "Whether the service is draining.", &[], u8::from(draining));
     out.api("sessions", "Sessions that hold a lease.", &[], sessions);
     out.api("players", "Players in those sessions.", &[], players);
+    out.api("lobby_connections", "Open lobby connections.", &[], app.lobby.connections());
     out.api("audit_lost_total", "Audit entries that were not written.", &[], operations.audit.lost());
     out.api("operator_unknown_keys_total", "Operator requests with an unknown key.", &[], unknown_keys);
 }
@@ -63,6 +64,10 @@ fn expose_tenants(app: &App, load: &Load, joins: &JoinTally, out: &mut Expositio
         let (usage, name) = (load.usage(tenant, joins), ("tenant", tenant.name.as_str()));
         out.api("tenant_sessions", "A tenant's sessions.", &[name], usage.sessions);
         out.api("tenant_players", "A tenant's players.", &[name], usage.players);
+        out.api("tenant_rooms", "A tenant's rooms.", &[name], usage.rooms);
+        out.api("tenant_room_players", "The members of a tenant's rooms.", &[name], usage.room_players);
+        out.api("tenant_room_tickets_total", "A tenant's join tickets.", &[name], usage.room_tickets);
+        out.api("tenant_servers", "A tenant's dedicated servers.", &[name], usage.servers);
         for (stage, count) in [
             ("granted", usage.joins_granted),
             ("refused", usage.joins_refused),

@@ -62,8 +62,10 @@ impl Shelf {
         self.rooms.get(&id)
     }
 
-    pub(super) fn asked(&mut self, id: RoomId) -> Option<&mut u16> {
-        self.rooms.get_mut(&id).map(|room| &mut room.asked)
+    pub(super) fn count_asked(&mut self, id: RoomId, change: i16) {
+        if let Some(room) = self.rooms.get_mut(&id) {
+            room.asked = room.asked.saturating_add_signed(change);
+        }
     }
 
     pub(super) fn named(&self, dedicated: bool, name: &str) -> Option<RoomId> {

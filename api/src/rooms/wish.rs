@@ -1,0 +1,54 @@
+//! Which room a player wants.
+
+use muster_shared::{
+    http::{NewRoom, RoomTerms},
+    room::{Label, RoomId},
+};
+
+use crate::http::Refusal;
+
+pub(crate) enum Wish {
+    Room(RoomId),
+    Create { room: NewRoom, dedicated: bool },
+    Match { terms: RoomTerms, dedicated: bool },
+}
+
+impl Wish {
+    pub(crate) fn new(
+        room: Option<RoomId>,
+        create: Option<NewRoom>,
+        terms: Option<RoomTerms>,
+        dedicated: bool,
+    ) -> Result<Self, Refusal> {
+        let check = |room: &NewRoom| {
+            room.label.check(&room.name).map_err(|error| Refusal::invalid(error.to_string()))
+        };
+        match (room, create, terms) {
+            (Some(room), None, None) => Ok(Self::Room(room)),
+            (None, Some(room), None) => check(&room).map(|()| Self::Create { room, dedicated }),
+            (None, None, Some(terms)) => check(&room_for(&terms)).map(|()| Self::Match { terms, dedicated }),
+            _ => Err(Refusal::invalid("name the room by exactly one of `room`, `create` and `match`")),
+        }
+    }
+}
+
+pub(super) fn fits(terms: &RoomTerms, label: &Label) -> bool {
+    terms.mode.as_ref().is_none_or(|mode| *mode == label.mode)
+        && terms.map.as_ref().is_none_or(|map| *map == label.map)
+        && terms.capacity.is_none_or(|capacity| capacity == label.capacity)
+}
+
+/// What matchmaking opens when nothing fits.
+pub(super) fn room_for(terms: &RoomTerms) -> NewRoom {
+    let (RoomTerms { mode, map, capacity }, usual) = (terms.clone(), Label::default());
+    let (mode, map) = (mode.unwrap_or_default(), map.unwrap_or_default());
+    NewRoom {
+        name: String::new(),
+        label: Label { mode, map, capacity: capacity.unwrap_or(usual.capacity), ..usual },
+    }
+}
+
+/// Below 2^53, so that every language holds it exactly.
+pub(super) fn new_room_id() -> RoomId {
+    RoomId(rand::random_range(1..1 << 53))
+}
