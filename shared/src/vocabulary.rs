@@ -44,7 +44,7 @@ words! {
         Banned = 18 "banned",
         /// The studio or an operator has revoked this player.
         Revoked = 19 "revoked",
-        /// The match has moved to another host.
+        /// The match has moved to another host, or the player to another connection.
         Replaced = 20 "replaced",
         /// The request's condition or idempotency key does not fit what has happened since.
         Conflict = 21 "conflict",

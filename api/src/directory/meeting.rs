@@ -86,7 +86,7 @@ impl Attempt {
         let Player { subject, guest, vouched_at } = self.player;
         check_standing(app, self.tenant.id, subject, vouched_at)?;
         let meeting = self.meeting(app, &self.host_capability, self.client_key);
-        Ok(app.store.offer(Box::new(Offer { subject, guest, meeting }), now()).await?)
+        Ok(app.store.offer(Box::new(Offer { subject, guest, replaces: false, meeting }), now()).await?)
     }
 
     fn response(&self, app: &App) -> JoinResponse {

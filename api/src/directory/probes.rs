@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::{body::Body, http::StatusCode};
 use muster_shared::{
-    Capability, RelayPolicy, SessionId,
+    Capability, SessionId,
     control::{Command, PresenceGrant},
     http::{Probe, ProbeRequest},
 };
@@ -26,7 +26,7 @@ use crate::{
     security(("publisher_key" = []), ("player_token" = [])),
 )]
 pub(super) async fn grant(app: State, Source(source): Source, caller: Caller, body: Body) -> Reply {
-    let tenant = caller.visitor(Scope::Browse)?.id;
+    let (tenant, relay) = caller.visitor(Scope::Browse).map(|tenant| (tenant.id, tenant.config.relay))?;
     let ProbeRequest { region } = read_json(body).await?;
     let config = &app.settings().config;
     region.map_or(Ok(()), |region| config.region.check_served_here(&region))?;
@@ -42,7 +42,7 @@ pub(super) async fn grant(app: State, Source(source): Source, caller: Caller, bo
         fresh_for: Duration::ZERO,
         expires_at,
     }));
-    let mediator = link::addresses(&app, &welcome, RelayPolicy::Never);
+    let mediator = link::addresses(&app, &welcome, relay);
     let probe = Probe { tenant_id: tenant, capability, mediator, now_ms: now, expires_at_ms: expires_at };
     Ok(json(StatusCode::CREATED, &probe))
 }

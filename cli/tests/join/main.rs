@@ -16,5 +16,6 @@ mod raw;
 mod recovery;
 mod regions;
 mod retries;
+mod returns;
 mod rig;
 mod timelines;

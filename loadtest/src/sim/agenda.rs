@@ -25,3 +25,9 @@ impl<T> Agenda<T> {
         self.entries.first_entry().filter(|entry| entry.key().0 <= now).map(|entry| entry.remove())
     }
 }
+
+impl<T> Default for Agenda<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}

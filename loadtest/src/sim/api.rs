@@ -70,7 +70,12 @@ impl Api {
     pub(super) fn renewal(&self, now: Timestamp) -> Renewal {
         let public_key = self.signer.public_key();
         let keys = vec![PublishedKey { id: public_key.id(), public_key }];
-        Renewal { now_ms: now, lease_expires_at_ms: now + LEASE, mediator: mediator::addresses(), keys }
+        Renewal {
+            now_ms: now,
+            lease_expires_at_ms: now + LEASE,
+            mediator: mediator::addresses(self.tenant.relay),
+            keys,
+        }
     }
 
     pub(super) fn grant_presence(&self, now: Timestamp, session: &Registration) -> Command {
@@ -121,7 +126,7 @@ impl Api {
         };
         Attempt {
             grant,
-            offer: Offer { subject: claims.subject, guest: true, meeting: host },
+            offer: Offer { subject: claims.subject, guest: true, replaces: false, meeting: host },
             meeting: client,
         }
     }
@@ -137,7 +142,7 @@ impl Api {
             attempt: claims.attempt,
             tenant_id: self.id,
             capability: Capability::random_in(claims.attempt.shard(), &mut self.rng),
-            mediator: mediator::addresses(),
+            mediator: mediator::addresses(self.tenant.relay),
             peer_key,
             link_secret: link_secret.clone(),
             relay: self.tenant.relay,

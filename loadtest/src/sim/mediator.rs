@@ -7,16 +7,16 @@ use std::{
 
 use muster_mediator::engine::{Collected, Engine, Link, Outbox, Settings, Verdict};
 use muster_shared::{
-    Epoch, Secret, SessionId, Timestamp,
+    Epoch, RelayPolicy, Secret, SessionId, Timestamp,
     control::{Command, Event},
     http,
     wire::RelayHeader,
 };
 use rand::{RngExt, rngs::StdRng};
 
-use super::{Packet, network::USUAL_TTL};
+use super::{Packet, gateway, network::USUAL_TTL};
 
-const V4: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1)), 7701);
+pub(super) const V4: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1)), 7701);
 const V6: SocketAddr = SocketAddr::new(IpAddr::V6(Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 1)), 7701);
 const OBSERVER: SocketAddr = SocketAddr::new(V4.ip(), 7702);
 /// The size of each of the engine's tables.
@@ -27,8 +27,10 @@ pub fn is_mediator(address: SocketAddr) -> bool {
     [V4, V6, OBSERVER].contains(&address)
 }
 
-pub(super) fn addresses() -> http::Mediator {
-    http::Mediator { addresses: vec![V4, V6], observers: vec![OBSERVER], bridges: Vec::new() }
+pub(super) fn addresses(relay: RelayPolicy) -> http::Mediator {
+    let bridges =
+        if relay == RelayPolicy::Never { Vec::new() } else { gateway::URLS.map(String::from).into() };
+    http::Mediator { addresses: vec![V4, V6], observers: vec![OBSERVER], bridges }
 }
 
 pub(super) struct Mediator {

@@ -7,6 +7,7 @@ mod agenda;
 mod api;
 pub mod command;
 mod game;
+mod gateway;
 mod mediator;
 mod network;
 pub mod oracle;
@@ -19,6 +20,7 @@ mod world;
 pub use self::{
     api::Tenant,
     game::{Game, Receipt},
+    gateway::{Bridges, GATEWAY},
     mediator::is_mediator,
     network::{Allocation, Behaviour, Families, Filtering, NatKind, Packet, Site, SiteId, Weather},
     peer::Peer,

@@ -44,5 +44,8 @@ pub fn expects_direct(a: &Site, b: &Site, mode: Mode, tenant: Tenant) -> bool {
     let (first, second, methods) = (Stack::of(a), Stack::of(b), tenant.traversal);
     let by_v4 = first.lets_in(second, mode, methods) || second.lets_in(first, mode, methods);
     let by_v6 = a.families.has_v6() && b.families.has_v6();
-    tenant.relay != RelayPolicy::Always && (by_v6 || (a.families.has_v4() && b.families.has_v4() && by_v4))
+    let has_udp = !a.udp_blocked && !b.udp_blocked;
+    has_udp
+        && tenant.relay != RelayPolicy::Always
+        && (by_v6 || (a.families.has_v4() && b.families.has_v4() && by_v4))
 }

@@ -37,8 +37,8 @@ pub enum Fault {
     Outcomes([Vec<Outcome>; 2]),
     /// A connection ended by itself.
     Dropped,
-    /// Play stayed on the relay, although a direct path should exist.
-    NeedlessRelay,
+    /// Play never came to the best path that should exist.
+    Missing(Path),
     /// Play was on a path that the network or the policy rules out.
     ForbiddenPath(Path),
     /// The code under test panicked.
@@ -53,7 +53,7 @@ impl fmt::Display for Fault {
                 write!(f, "the host was told {host:?} and the client {client:?}")
             }
             Self::Dropped => f.write_str("the connection ended by itself"),
-            Self::NeedlessRelay => f.write_str("play stayed on the relay, but a direct path should exist"),
+            Self::Missing(path) => write!(f, "play never came to the path `{path}`, which should exist"),
             Self::ForbiddenPath(path) => write!(f, "play was on the path `{path}`, which should not exist"),
             Self::Panic => f.write_str("a panic"),
         }
@@ -112,8 +112,13 @@ impl Trial {
         let direct = oracle::expects_direct(&sites[0], &sites[1], self.mode, self.tenant);
         let pair = sites.map(|site| world.add_site(site)).map(|site| world.add_player(site, self.mode));
         world.set_weather(self.weather);
+        let (has_relay, blocked) =
+            (self.tenant.relay != RelayPolicy::Never, self.kinds.contains(&NatKind::UdpBlocked));
         if !world.host(pair[0]) {
-            return Err(Fault::NotListed);
+            let is_cut_off = self.kinds[0] == NatKind::UdpBlocked && !has_relay;
+            return is_cut_off
+                .then_some(Ending::Impossible(Outcome::MediatorUnreachable))
+                .ok_or(Fault::NotListed);
         }
         world.join(pair[1], pair[0]);
         world.run_until(ATTEMPT + AFTERMATH, |world| {
@@ -123,26 +128,32 @@ impl Trial {
             pair.iter().all(|side| world[*side].stats().is_some_and(|stats| stats.path == path))
         };
         let apart = |world: &World| pair.iter().any(|side| world[*side].stats().is_none());
-        if direct {
-            world.run_until(RETRIES, |world| on(world, Path::Direct) || apart(world));
-        }
-        let reached_direct = on(world, Path::Direct);
+        let best = match (direct, blocked) {
+            (true, _) => Path::Direct,
+            (false, true) => Path::WebSocket,
+            (false, false) => Path::Relay,
+        };
+        world.run_until(RETRIES, |world| on(world, best) || apart(world));
+        let reached_best = on(world, best);
         world.run(AFTERMATH);
         self.check_paths(world, pair, direct)?;
         match failure(world, pair)? {
-            Some(outcome) if direct || self.tenant.relay != RelayPolicy::Never => Ok(Ending::Missed(outcome)),
+            Some(outcome) if direct || has_relay => Ok(Ending::Missed(outcome)),
             Some(outcome) => Ok(Ending::Impossible(outcome)),
             None if apart(world) => Err(Fault::Dropped),
-            None if reached_direct => Ok(Ending::Connected(Path::Direct)),
-            None if direct => Err(Fault::NeedlessRelay),
-            None => Ok(Ending::Connected(Path::Relay)),
+            None if reached_best => Ok(Ending::Connected(best)),
+            None => Err(Fault::Missing(best)),
         }
     }
 
     fn check_paths(&self, world: &World, pair: [Player; 2], direct: bool) -> Result<(), Fault> {
         let allowed = |path: &Path| match path {
             Path::Direct => direct,
-            Path::Relay => self.tenant.relay != RelayPolicy::Never,
+            Path::Relay => {
+                self.tenant.relay != RelayPolicy::Never && !self.kinds.contains(&NatKind::UdpBlocked)
+            }
+            // Heavy loss can look like a block for a moment.
+            Path::WebSocket => self.tenant.relay != RelayPolicy::Never,
             _ => false,
         };
         let mut paths = pair.iter().flat_map(|side| world[*side].game.paths());

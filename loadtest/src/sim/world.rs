@@ -19,6 +19,7 @@ use super::{
     Packet, Peer, Site, SiteId, Tenant, Weather,
     agenda::Agenda,
     api::{Api, Attempt},
+    gateway::{Bridges, Crossed, GATEWAY, Gateway},
     mediator::{Mediator, is_mediator},
     network::Network,
 };
@@ -49,6 +50,7 @@ pub struct World {
     rng: StdRng,
     network: Network,
     mediator: Mediator,
+    gateway: Gateway,
     api: Api,
     http: Agenda<(Player, Message)>,
     peers: Vec<Peer>,
@@ -70,6 +72,7 @@ impl World {
             network: Network::new(StdRng::from_rng(&mut rng)),
             mediator: Mediator::new(&mut rng),
             api: Api::new(tenant.into(), StdRng::from_rng(&mut rng)),
+            gateway: Gateway::default(),
             http: Agenda::new(),
             peers: Vec::new(),
             rng,
@@ -131,6 +134,7 @@ impl World {
     pub fn run_until(&mut self, limit: Duration, mut done: impl FnMut(&Self) -> bool) -> bool {
         let end = self.now + limit;
         self.peers.iter_mut().for_each(|peer| peer.settle(self.now, &mut self.network));
+        self.work_bridges();
         while !done(self) {
             let Some(next) = self.next_deadline().filter(|next| *next <= end) else {
                 self.now = end;
@@ -148,7 +152,8 @@ impl World {
 
     fn next_deadline(&self) -> Option<Duration> {
         let mediator = self.mediator.next_deadline().map(|deadline| deadline.since(self.dawn));
-        let others = [mediator, self.network.next_deadline(), self.http.next_deadline()];
+        let others =
+            [mediator, self.network.next_deadline(), self.http.next_deadline(), self.gateway.next_deadline()];
         self.peers.iter().map(Peer::next_deadline).chain(others).flatten().min()
     }
 
@@ -165,7 +170,41 @@ impl World {
             peer.settle(now, &mut self.network);
         }
         self.mediator.expire(service_now);
-        self.mediator.take_packets().for_each(|packet| self.network.send(now, None, packet));
+        self.work_bridges();
+        while let Some(crossed) = self.gateway.poll(now) {
+            self.cross(crossed);
+        }
+        for packet in self.mediator.take_packets() {
+            if packet.to.ip() != GATEWAY {
+                self.network.send(now, None, packet);
+            } else if self.network.passes_inside(now, &packet) {
+                self.gateway.receive(now, packet);
+            }
+        }
+    }
+
+    fn work_bridges(&mut self) {
+        for (index, peer) in self.peers.iter_mut().enumerate() {
+            let delay = self.network.site(peer.site).delay + self.network.detour;
+            while let Some(order) = peer.node.poll_bridge() {
+                self.gateway.obey(self.now, Player(index), delay, order);
+            }
+        }
+    }
+
+    fn cross(&mut self, crossed: Crossed) {
+        let instant = self.instant();
+        match crossed {
+            Crossed::ToMediator(packet) if self.network.passes_inside(self.now, &packet) => {
+                self.deliver(&packet)
+            }
+            Crossed::ToPlayer(player, news) if !self[player].addresses.is_empty() => {
+                self[player].node.bridge(instant, news);
+                self.peers[player.0].settle(self.now, &mut self.network);
+                self.work_bridges();
+            }
+            _ => {}
+        }
     }
 
     fn deliver(&mut self, packet: &Packet) {
@@ -263,6 +302,16 @@ impl World {
         self.network.set_datagram_bytes(site, bytes);
     }
 
+    /// Has a site's access link drop all UDP, or pass it again.
+    pub fn set_udp_blocked(&mut self, site: SiteId, blocked: bool) {
+        self.network.set_udp_blocked(site, blocked);
+    }
+
+    /// Ends every WebSocket, and says how the bridges behave from now on.
+    pub fn restart_gateway(&mut self, bridges: Bridges) {
+        self.gateway.restart(self.now, bridges);
+    }
+
     /// Has a site's NATs forget their flows, so that each socket behind them gets another port.
     pub fn reset_nats(&mut self, site: SiteId) {
         self.network.reset_nats(site);
@@ -303,6 +352,16 @@ impl World {
     /// The capture, with the time that each datagram was sent.
     pub fn capture(&self) -> &[(Duration, Packet)] {
         self.network.trace.capture.as_deref().unwrap_or_default()
+    }
+
+    /// When each WebSocket to a bridge was asked for.
+    pub fn bridges_dialled(&self) -> &[Duration] {
+        &self.gateway.dialled
+    }
+
+    /// How many WebSockets are open.
+    pub fn bridges_open(&self) -> usize {
+        self.gateway.open_connections()
     }
 
     /// Starts keeping a line for each datagram's fate and each event.

@@ -7,7 +7,12 @@ fn ten_thousand_joins_in_bad_weather_each_end_exactly_once() {
     assert!(summary.faults.is_empty(), "{report}");
     assert!(summary.missed_with_relay.len() <= 3, "{report}");
     assert!(summary.missed_without_relay.len() <= 20, "{report}");
-    assert!(summary.connected["direct"] > 4000 && summary.connected["relay"] > 3000, "{report}");
+    assert!(
+        summary.connected["direct"] > 3500
+            && summary.connected["relay"] > 2500
+            && summary.connected["websocket"] > 1000,
+        "{report}"
+    );
     assert!(summary.impossible["no_path"] > 300, "{report}");
 }
 

@@ -1,6 +1,7 @@
 //! The mediator and the SDK together, in the simulator.
 
 mod addresses;
+mod bridge;
 mod bystanders;
 mod command;
 mod cuts;

@@ -8,8 +8,28 @@ use muster_shared::http::Traversal;
 
 use crate::duel::{Duel, MODES, SECOND};
 
-fn pairs() -> impl Iterator<Item = (NatKind, NatKind)> {
+fn all_pairs() -> impl Iterator<Item = (NatKind, NatKind)> {
     NatKind::ALL.into_iter().flat_map(|host| NatKind::ALL.map(|client| (host, client)))
+}
+
+/// Those with UDP on both sides.
+fn pairs() -> impl Iterator<Item = (NatKind, NatKind)> {
+    all_pairs().filter(|pair| ![pair.0, pair.1].contains(&NatKind::UdpBlocked))
+}
+
+#[test]
+fn all_100_pairs_exchange_data_in_both_modes() {
+    for mode in MODES {
+        let exchanges = |(host, client): &(NatKind, NatKind)| {
+            let mut duel =
+                Duel::within(World::new(1, RelayPolicy::Fallback), mode, *host, *client).streaming();
+            duel.start();
+            duel.world.run_until(2 * SECOND, |world| {
+                duel.players.iter().all(|side| !world[*side].game.receipts.is_empty())
+            })
+        };
+        assert_eq!(all_pairs().filter(exchanges).count(), 100);
+    }
 }
 
 /// Checks each pair against the oracle, and counts those that are direct.

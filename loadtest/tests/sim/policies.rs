@@ -6,12 +6,12 @@ use muster_shared::wire::{Envelope, Kind, Notice, NoticeBody, PeerView};
 
 use crate::duel::{Duel, MODES, SECOND, is_between_peers};
 
-fn holds(bytes: &[u8], part: &[u8]) -> bool {
+pub(crate) fn holds(bytes: &[u8], part: &[u8]) -> bool {
     bytes.windows(part.len()).any(|window| window == part)
 }
 
 /// All that the mediator told `player` of the other peer, opened with the player's own secrets.
-fn views(duel: &Duel, player: Player) -> Vec<PeerView> {
+pub(crate) fn views(duel: &Duel, player: Player) -> Vec<PeerView> {
     let mut secrets = vec![duel.world[player].meetings[0].capability.secret.clone()];
     let mut views = Vec::new();
     for packet in duel.captured(Kind::Notice) {

@@ -12,6 +12,8 @@ use super::{DropReason, Link, context::Context};
 pub(super) struct Endpoint {
     pub(super) link: Link,
     pub(super) sequence: u32,
+    /// The address is a gateway's, and says nothing of the peer.
+    pub(super) bridged: bool,
 }
 
 /// What a capability is good for.
@@ -34,7 +36,7 @@ impl Scope<'_> {
         cx: &mut Context<'_>,
     ) -> Result<Option<Proven>, DropReason> {
         let request = self.open(envelope, cx.now)?;
-        let from = Endpoint { link, sequence: request.sequence };
+        let from = Endpoint { link, sequence: request.sequence, bridged: request.report.is_bridged() };
         if request.purpose == Purpose::Observe {
             self.challenge(from, cx);
             return Ok(None);
@@ -48,7 +50,7 @@ impl Scope<'_> {
                 self.challenge(from, cx);
                 return Ok(None);
             }
-            let is_private = cx.resources.settings.is_unexpectedly_private(link.peer);
+            let is_private = !from.bridged && cx.resources.settings.is_unexpectedly_private(link.peer);
             cx.resources.counters.private_sources += u64::from(is_private);
         }
         Ok(Some(Proven { request, from, novelty }))
@@ -96,7 +98,7 @@ pub(super) struct Proven {
 pub(super) struct Endpoints([Option<Endpoint>; 2]);
 
 impl Endpoints {
-    pub(super) fn iter(&self) -> impl Iterator<Item = Endpoint> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = Endpoint> + Clone {
         self.0.iter().flatten().copied()
     }
 

@@ -3,7 +3,7 @@
 use muster_shared::{
     Capability, Outcome, Role, SessionId, Timestamp,
     control::{Arrival, AttemptGrant, Event},
-    wire::{Envelope, Introduction, NoticeBody, PeerView, Report, Stage, is_local_candidate, same_site},
+    wire::{Envelope, Introduction, NoticeBody, PeerView, Report, Stage},
 };
 
 use super::{
@@ -12,6 +12,7 @@ use super::{
     endpoints::{Endpoint, Endpoints, Novelty, Proven, Scope},
     presence::Presences,
     relay::{Origin, Pair, Passes},
+    view,
 };
 
 #[derive(Clone, Copy)]
@@ -29,7 +30,7 @@ struct Side {
     endpoints: Endpoints,
     report: Report,
     /// The first endpoint proved, where a route starts.
-    first: Option<Link>,
+    first: Option<Endpoint>,
     arrival: Arrival,
 }
 
@@ -46,16 +47,11 @@ impl Side {
 
     /// The two families may overtake each other, so only the highest sequence replaces the report.
     fn record(&mut self, proven: &Proven) {
-        self.first.get_or_insert(proven.from.link);
+        self.first.get_or_insert(proven.from);
         let is_latest = self.endpoints.iter().all(|endpoint| endpoint.sequence <= proven.from.sequence);
         if is_latest && proven.novelty != Novelty::Repeat {
             self.report.clone_from(&proven.request.report);
         }
-    }
-
-    fn shares_site_with(&self, other: &Self) -> bool {
-        let near = |ip| other.endpoints.iter().any(|theirs| same_site(ip, theirs.link.peer.ip()));
-        self.endpoints.iter().any(|ours| near(ours.link.peer.ip()))
     }
 }
 
@@ -148,7 +144,11 @@ impl Meeting {
     /// Called as a phase is left, so the API hears once.
     fn report_arrivals(&self, cx: &mut Context<'_>) {
         if matches!(self.phase, Phase::Waiting) {
-            let arrival = |side: &Side| Arrival { mapping: side.report.nat.mapping, ..side.arrival };
+            let arrival = |side: &Side| Arrival {
+                mapping: side.report.nat.mapping,
+                network: side.arrival.network.filter(|_| !side.report.is_bridged()),
+                ..side.arrival
+            };
             let [host, client] = self.sides.each_ref().map(arrival);
             cx.out.emit(Event::Arrivals { attempt: self.grant.attempt, host, client });
         }
@@ -221,10 +221,7 @@ impl Meeting {
             return PeerView::default();
         }
         let other = self.side(role.other());
-        let neighbours = other.shares_site_with(self.side(role));
-        let mut report = other.report.clone();
-        report.candidates.retain(|candidate| neighbours && is_local_candidate(*candidate));
-        PeerView { endpoints: other.endpoints.iter().map(|endpoint| endpoint.link.peer).collect(), report }
+        view::of(&other.report, other.endpoints.iter(), self.side(role).endpoints.iter())
     }
 
     fn both_opened(&self) -> bool {

@@ -15,6 +15,7 @@ mod presence;
 mod relay;
 mod settings;
 mod shard;
+mod view;
 mod wheel;
 
 use std::net::{Ipv4Addr, SocketAddr};

@@ -8,6 +8,7 @@ use tokio::{runtime, sync::oneshot};
 use crate::{
     Applicant, Browse, ClientOptions, Credential, Decision, Error, Health, HostOptions, Identity,
     JoinOptions, Managed, Region, SharedSocket, Survey,
+    bridge::Bridge,
     http::Api,
     managed::Socket,
     node::{Mode, Node},
@@ -90,10 +91,16 @@ impl Client {
     }
 
     /// Finds out, with no match, whether UDP reaches the mediator and what kind of NAT is on the way. It blocks
-    /// for a few round trips, or for up to six seconds more if addresses stay silent.
+    /// for a few round trips, or for up to twelve seconds more if addresses stay silent and the bridges are tried.
     pub fn survey(&self) -> Result<Survey, Error> {
         let api = self.atlas.home.clone();
-        survey::run(&self.wait_for(async move { api.probe(None).await })?)
+        let probe = self.wait_for(async move { api.probe(None).await })?;
+        let mut survey = survey::run(&probe)?;
+        if survey.addresses.iter().all(|contact| contact.observed().is_none()) {
+            let options = self.atlas.home.options().clone();
+            survey.add_bridges(self.wait_for(async move { Ok(survey::bridges(&probe, &options).await) })?);
+        }
+        Ok(survey)
     }
 
     fn wait_for<T: Send + 'static>(
@@ -140,6 +147,10 @@ impl Client {
         SharedSocket::new(self.start_joining(Mode::SharedSocket, local, options))
     }
 
+    fn bridge(&self) -> Bridge {
+        Bridge::new(self.runtime.clone(), self.atlas.home.options().clone())
+    }
+
     fn start_hosting(&self, mode: Mode, local: SocketAddr, options: HostOptions, admit: Admit) -> Started {
         let identity = Identity::generate();
         let (atlas, host_key) = (self.atlas.clone(), identity.public_key());
@@ -149,7 +160,12 @@ impl Client {
         }
         let (upkeep, line, done) = upkeep::line();
         self.runtime.spawn(async move { upkeep::host(&atlas, options, host_key, line).await });
-        Started { session: Session::new(node, Role::Host, upkeep, local), admit, done, client: self.clone() }
+        Started {
+            session: Session::new(node, Role::Host, upkeep, self.bridge(), local),
+            admit,
+            done,
+            client: self.clone(),
+        }
     }
 
     fn start_joining(&self, mode: Mode, local: SocketAddr, options: JoinOptions) -> Started {
@@ -159,7 +175,7 @@ impl Client {
         self.runtime.spawn(async move { upkeep::join(&atlas, options, line).await });
         let admit = Box::new(|_: &Applicant| Decision::Reject);
         Started {
-            session: Session::new(node, Role::Client, upkeep, local),
+            session: Session::new(node, Role::Client, upkeep, self.bridge(), local),
             admit,
             done,
             client: self.clone(),

@@ -53,12 +53,14 @@ impl From<Outcome> for Error {
             Outcome::TimedOut => "the other peer did not answer in time",
             Outcome::InvalidTicket => "the host did not accept the ticket; ask to join again",
             Outcome::MediatorUnreachable => {
-                "the mediator does not answer; check that UDP can reach it, and use a grant while it is fresh"
+                "the mediator does not answer; check that UDP or a bridge can reach it, and use a grant while it is fresh"
             }
             Outcome::Closed => "the other peer left",
             Outcome::Banned => "the host has banned this player from the match",
             Outcome::Revoked => "this player's access has been revoked",
-            Outcome::Replaced => "the match has moved to another host; join it again by the same code",
+            Outcome::Replaced => {
+                "the match has moved to another host, or this player has joined anew; join again by the same code"
+            }
             other => other.as_str(),
         };
         Self::new(outcome, detail)

@@ -27,6 +27,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bridge;
 mod browse;
 mod client;
 mod error;
@@ -59,4 +60,4 @@ pub use node::{Origin, Transmit};
 pub use options::{ClientOptions, Credential, HostOptions, JoinOptions, Placement};
 pub use regions::Region;
 pub use shared_socket::{Refusal, SharedSocket};
-pub use survey::{Contact, Health, Reply, Survey};
+pub use survey::{BridgeContact, Contact, Health, Reply, Survey};

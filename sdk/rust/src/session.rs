@@ -13,6 +13,7 @@ use muster_shared::{
 
 use crate::{
     Applicant, Error, Event, PeerId,
+    bridge::{Bridge, Dispatch},
     interfaces::local_addresses,
     node::{Node, Output, SocketId},
     upkeep::{News, Order, Upkeep},
@@ -34,6 +35,7 @@ enum Listing {
 pub(crate) struct Session {
     pub(crate) node: Node,
     pub(crate) upkeep: Upkeep,
+    pub(crate) bridge: Bridge,
     pub(crate) asks: VecDeque<Applicant>,
     pub(crate) events: VecDeque<Event>,
     pub(crate) sockets_to_open: Vec<SocketId>,
@@ -49,10 +51,11 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub(crate) fn new(node: Node, role: Role, upkeep: Upkeep, bound: SocketAddr) -> Self {
+    pub(crate) fn new(node: Node, role: Role, upkeep: Upkeep, bridge: Bridge, bound: SocketAddr) -> Self {
         Self {
             node,
             upkeep,
+            bridge,
             asks: VecDeque::new(),
             events: VecDeque::new(),
             sockets_to_open: Vec::new(),
@@ -101,6 +104,20 @@ impl Session {
         }
     }
 
+    pub(crate) fn hear_bridge(&mut self, now: Instant, dispatch: Dispatch) {
+        if let Some(news) = self.bridge.current(dispatch) {
+            self.node.bridge(now, news);
+            self.work_bridge(now);
+        }
+    }
+
+    /// Hands the bridge what the node has for it.
+    pub(crate) fn work_bridge(&mut self, now: Instant) {
+        while let Some(order) = self.node.poll_bridge() {
+            self.bridge.obey(now, order);
+        }
+    }
+
     fn find_addresses(&mut self, mediator: &Mediator) {
         self.node.set_local_addresses(local_addresses(self.bound, &mediator.addresses));
     }
@@ -125,6 +142,7 @@ impl Session {
                 Output::Event(event) => self.pass_on(event),
             }
         }
+        self.work_bridge(now);
     }
 
     fn list(&mut self, listed: Event) {

@@ -62,7 +62,8 @@ impl SharedSocket {
 
     /// Sends a datagram of up to 2,048 bytes through the SDK: encrypted, and on whichever path is best.
     pub fn send(&mut self, peer: PeerId, bytes: &[u8]) -> Result<(), Error> {
-        self.0.session.node.send(Instant::now(), peer, bytes)
+        let now = Instant::now();
+        self.0.session.node.send(now, peer, bytes).inspect(|()| self.0.session.work_bridge(now))
     }
 
     /// The state of the path to `peer`.
@@ -117,6 +118,9 @@ impl SharedSocket {
         while let Ok((at, news)) = session.upkeep.news.try_recv() {
             session.hear(at, news);
         }
+        for dispatch in session.bridge.news.drain().collect::<Vec<_>>() {
+            session.hear_bridge(now, dispatch);
+        }
         session.settle(now);
         while let Some(applicant) = session.asks.pop_front() {
             session.node.decide(now, &applicant, admit(&applicant));
@@ -128,6 +132,7 @@ impl SharedSocket {
 impl Drop for SharedSocket {
     fn drop(&mut self) {
         self.close();
+        self.0.session.bridge.farewell().wait();
         self.0.done.wait();
     }
 }

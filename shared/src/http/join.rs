@@ -156,6 +156,9 @@ pub struct Offer {
     pub subject: Subject,
     /// Whether they are a guest, whose subject is new with each token.
     pub guest: bool,
+    /// The match has no seat for them but their own. Unless their old connection is dead, decline as `full`.
+    #[serde(default)]
+    pub replaces: bool,
     /// How to meet them.
     #[serde(flatten)]
     pub meeting: Meeting,

@@ -44,6 +44,17 @@ pub struct Report {
 }
 
 impl Report {
+    /// Whether the peer comes by a bridge, so that its endpoint is the gateway's.
+    pub fn is_bridged(&self) -> bool {
+        self.nat.mapping == Mapping::Blocked
+    }
+
+    /// This report as it goes through a bridge: nothing in it invites a probe.
+    pub fn bridged(&self) -> Self {
+        let nat = Nat { mapping: Mapping::Blocked, ..Nat::default() };
+        Self { round: self.round, stage: self.stage, nat, candidates: ArrayVec::new() }
+    }
+
     pub(super) fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
         const STAGES: [Stage; 3] = [Stage::Asking, Stage::Opened, Stage::Probing];
         Ok(Self {

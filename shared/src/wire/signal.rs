@@ -8,12 +8,16 @@ use crate::{AttemptId, Blob, Outcome, Role, Secret};
 
 /// Room for a Noise handshake message that carries the largest ticket.
 const HANDSHAKE_BYTES: usize = 384;
+/// In the byte of the role.
+const BRIDGED: u8 = 0x80;
 
 /// One signal. Each is accepted once, so a repeat is sealed anew with the next sequence.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signal {
     /// The sender's role. Both peers share the secret, so this is what stops a reflected copy.
     pub from: Role,
+    /// Whether the sender reaches the relay through a bridge.
+    pub bridged: bool,
     /// Counts the sender's signals.
     pub sequence: u32,
     /// What it says.
@@ -46,7 +50,7 @@ impl Signal {
     /// Seals this for the other peer.
     pub fn seal(&self, attempt: AttemptId, secret: &Secret, rng: &mut impl CryptoRng) -> Datagram {
         let mut out = Sealer::new(Kind::Signal, attempt.as_bytes(), &[], rng);
-        out.put(&[self.from as u8]);
+        out.put(&[self.from as u8 | if self.bridged { BRIDGED } else { 0 }]);
         out.put(&self.sequence.to_be_bytes());
         match &self.body {
             SignalBody::Probe { token, size } => {
@@ -77,7 +81,8 @@ impl Signal {
         }
         envelope.open(secret, |plain| {
             let mut reader = Reader::new(plain);
-            let (from, sequence) = (reader.code(Role::from_code)?, reader.u32()?);
+            let (first, sequence) = (reader.u8()?, reader.u32()?);
+            let (from, bridged) = (Role::from_code(first & !BRIDGED).ok_or(Malformed)?, first & BRIDGED != 0);
             let body = match reader.u8()? {
                 1 => SignalBody::Probe { token: reader.u64()?, size: envelope.len() as u16 },
                 2 => SignalBody::Echo { token: reader.u64()? },
@@ -85,7 +90,7 @@ impl Signal {
                 4 => SignalBody::Welcome(reader.blob()?),
                 _ => return Err(Malformed),
             };
-            Ok(Self { from, sequence, body })
+            Ok(Self { from, bridged, sequence, body })
         })
     }
 }

@@ -88,7 +88,12 @@ fn signal(vector: &Value) -> Signal {
         "welcome" => SignalBody::Welcome(vector.blob("message")),
         other => panic!("no signal is called {other}"),
     };
-    Signal { from: vector.field("from"), sequence: vector.field("sequence"), body }
+    Signal {
+        from: vector.field("from"),
+        bridged: vector.field("bridged"),
+        sequence: vector.field("sequence"),
+        body,
+    }
 }
 
 #[test]

@@ -130,5 +130,10 @@ pub(crate) fn signal() -> impl Strategy<Value = Signal> {
         blob().prop_map(SignalBody::Hello),
         blob().prop_map(SignalBody::Welcome),
     ];
-    (select(Role::ALL), any::<u32>(), body).prop_map(|(from, sequence, body)| Signal { from, sequence, body })
+    (select(Role::ALL), any::<(bool, u32)>(), body).prop_map(|(from, (bridged, sequence), body)| Signal {
+        from,
+        bridged,
+        sequence,
+        body,
+    })
 }

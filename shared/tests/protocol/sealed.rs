@@ -165,7 +165,7 @@ proptest! {
         size in prop_oneof![0..1600u16, any::<u16>()],
         secret in generate::secret(),
     ) {
-        let signal = |body| Signal { from: Role::Host, sequence: 0, body };
+        let signal = |body| Signal { from: Role::Host, bridged: false, sequence: 0, body };
         let seal = |body| signal(body).seal(ATTEMPT, &secret, &mut rng()).len();
         let probe = seal(SignalBody::Probe { token: 1, size });
         prop_assert_eq!(probe, usize::from(size).clamp(62, PROBED_DATAGRAM_BYTES));
@@ -281,7 +281,11 @@ fn the_largest_of_each_message_fits_every_path() {
         assert!(datagram.len() <= DATAGRAM_BYTES);
     }
     for body in [SignalBody::Hello(full()), SignalBody::Welcome(full())] {
-        let datagram = Signal { from: Role::Host, sequence: 0, body }.seal(ATTEMPT, &capability.secret, rng);
+        let datagram = Signal { from: Role::Host, bridged: false, sequence: 0, body }.seal(
+            ATTEMPT,
+            &capability.secret,
+            rng,
+        );
         assert!(RelayHeader::BYTES + datagram.len() <= DATAGRAM_BYTES);
     }
 }

@@ -124,7 +124,7 @@ proptest! {
     #[test]
     fn an_offer_reads_back_with_its_meeting_inline(grant in join_grant(), subject: [u8; 16], guest: bool) {
         let (subject, secret) = (Subject::from_bytes(subject), grant.meeting.link_secret.clone());
-        let event = HostEvent::Attempt(Box::new(Offer { subject, guest, meeting: grant.meeting }));
+        let event = HostEvent::Attempt(Box::new(Offer { subject, guest, replaces: false, meeting: grant.meeting }));
         let written = json!(event);
         prop_assert_eq!(&written["type"], "attempt");
         prop_assert_eq!(from_value::<Secret>(written["link_secret"].clone())?, secret);

@@ -37,6 +37,10 @@ impl Admissions {
         }
     }
 
+    pub(super) fn has(&self, key: SessionKey, subject: Subject) -> bool {
+        self.by_player.contains(&(key.tenant, subject, key.id))
+    }
+
     pub(super) fn of(&self, tenant: TenantId, subject: Subject) -> impl Iterator<Item = SessionKey> {
         let first = (tenant, subject, SessionId::from_bytes(Default::default()));
         let own =

@@ -13,6 +13,8 @@ pub(super) struct Attempt {
     pub(super) subject: Subject,
     /// The reservation that its seat came from.
     pub(super) reservation: Option<AttemptId>,
+    /// It was let past a full match, in case the player's old connection is dead.
+    pub(super) replaces: bool,
     pub(super) offer_event: Option<u64>,
     pub(super) pending: bool,
     pub(super) seated: bool,
@@ -34,6 +36,7 @@ impl Attempt {
             session: host.session,
             subject: new.subject,
             reservation,
+            replaces: false,
             offer_event: None,
             pending: true,
             seated: true,

@@ -55,10 +55,20 @@ impl Tables {
         reservation: Option<AttemptId>,
         now: Timestamp,
     ) -> Result<Begun> {
+        let was_admitted = self.directory.admissions.has(key, new.subject);
         let entry = self.directory.reach(key.into(), now)?;
         entry.check_open_to(new.subject)?;
         entry.check_playable(new.version, now)?;
-        check_seats(entry, new.seats, reservation.is_some())?;
+        // Only the host knows who is still there, so it has the last word on one who may be.
+        let listing = &entry.session.listing;
+        let replaces = was_admitted
+            && listing.free == 0
+            && listing.players > 0
+            && new.seats == 1
+            && reservation.is_none();
+        if !replaces {
+            check_seats(entry, new.seats, reservation.is_some())?;
+        }
         check_cap(entry.pending_attempts, new.limits.pending_per_session, "api.pending_joins_per_session")?;
         check_cap(
             self.pending.of(new.subject),
@@ -67,12 +77,9 @@ impl Tables {
         )?;
         let host = entry.session.host.clone();
         let id = in_shard(new.id, host.presence.id.shard());
-        self.attempts.insert(
-            id,
-            Attempt::new(new, &host, reservation),
-            new.expires_at,
-            new.limits.attempts,
-        )?;
+        let mut attempt = Attempt::new(new, &host, reservation);
+        attempt.replaces = replaces;
+        self.attempts.insert(id, attempt, new.expires_at, new.limits.attempts)?;
 
         self.pending.add(new.subject);
         let (party, used) = (new.seats - 1, u16::from(reservation.is_some()));
@@ -98,7 +105,7 @@ impl Tables {
         self.attempts.forget(id);
     }
 
-    pub(super) fn offer(&mut self, offer: Box<Offer>, now: Timestamp) -> Result<()> {
+    pub(super) fn offer(&mut self, mut offer: Box<Offer>, now: Timestamp) -> Result<()> {
         let attempt = self.attempts.get(offer.meeting.attempt)?;
         match attempt.decided {
             Some(outcome) => return Err(StoreError::Barred(outcome)),
@@ -113,6 +120,7 @@ impl Tables {
         if entry.stepped_down {
             return Err(StoreError::HostAbsent);
         }
+        offer.replaces = attempt.replaces;
         attempt.offer_event = Some(entry.mailbox.push(HostEvent::Attempt(offer)));
         Ok(())
     }

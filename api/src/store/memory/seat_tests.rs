@@ -75,9 +75,11 @@ async fn no_history_overfills_a_match_ends_an_attempt_twice_or_loses_a_seat() {
                     .unwrap(),
             ),
             _ => {
+                let seats = rng.random_range(1..4);
+                // Alone, a player who was admitted before may ask past a full match.
                 let new = NewAttempt {
-                    subject,
-                    seats: rng.random_range(1..4),
+                    subject: if seats == 1 { Subject::random(&mut rng) } else { subject },
+                    seats,
                     ..attempt(Target::Session(host.session.id), now)
                 };
                 let joined = offered(&store, new, now).await.ok();

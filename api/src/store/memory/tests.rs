@@ -86,7 +86,9 @@ pub(super) async fn offered(store: &MemoryStore, new: NewAttempt<'_>, now: u64) 
         issued_at_ms: at(now),
         expires_at_ms: new.expires_at,
     };
-    store.offer(Box::new(Offer { subject: new.subject, guest: false, meeting }), at(now)).await?;
+    store
+        .offer(Box::new(Offer { subject: new.subject, guest: false, replaces: false, meeting }), at(now))
+        .await?;
     Ok(id)
 }
 

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use muster_sdk::{Contact, Mapping, Reply, Survey};
+use muster_sdk::{BridgeContact, Contact, Mapping, Reply, Survey};
 
 use super::{
     finding::{Finding, Status},
@@ -20,6 +20,10 @@ pub(super) fn findings(survey: &Survey, api: Option<SocketAddr>) -> Vec<Finding>
         findings.extend(contact.observed().map(|observed| scope::source(contact.address, observed)));
     }
     findings.extend(survey.observers.iter().map(|contact| reach("observer", contact, reachable)));
+    if survey.mapping == Mapping::Blocked {
+        findings.iter_mut().for_each(Finding::soften);
+    }
+    findings.extend(survey.bridges.iter().map(bridge));
     findings.push(nat(survey));
     findings
 }
@@ -53,6 +57,26 @@ fn reach(check: &'static str, contact: &Contact, reachable: bool) -> Finding {
     finding.with("address", address).with("port", port)
 }
 
+fn bridge(contact: &BridgeContact) -> Finding {
+    let url = &contact.url;
+    let finding = match &contact.round_trip {
+        Ok(round_trip) => {
+            let ms = milliseconds(*round_trip);
+            let text = format!(
+                "UDP is closed, but the bridge at {url} works; the round trip is {ms:.1} ms. Matches that \
+                 allow the relay are played over a WebSocket"
+            );
+            Finding::new("bridge", Status::Ok, text).with("rtt_ms", ms)
+        }
+        Err(error) => Finding::new(
+            "bridge",
+            Status::Warning,
+            format!("the bridge at {url} does not work either: {error}"),
+        ),
+    };
+    finding.with("url", url)
+}
+
 fn nat(survey: &Survey) -> Finding {
     let kind = match survey.mapping {
         Mapping::None => "none: the mediator sees this machine's own address",
@@ -63,6 +87,7 @@ fn nat(survey: &Survey) -> Finding {
         Mapping::Random => {
             "random: any port for each destination, so some peers are reached only by the relay"
         }
+        Mapping::Blocked => "blocked: no UDP gets through, so there are no direct paths",
         _ if survey.observers.is_empty() => "unknown: the service has no observer (mediator.observe)",
         _ => "unknown: too few addresses answered, or they saw different public addresses",
     };

@@ -111,6 +111,18 @@ impl Network {
         self.places[usize::from(id.0)].site.datagram_bytes = bytes;
     }
 
+    pub(super) fn set_udp_blocked(&mut self, id: SiteId, blocked: bool) {
+        self.places[usize::from(id.0)].site.udp_blocked = blocked;
+    }
+
+    /// Notes a datagram between the gateway and the mediator, which only a block can stop.
+    pub(super) fn passes_inside(&mut self, now: Duration, packet: &Packet) -> bool {
+        self.trace.sent(now, packet);
+        let blocked = self.block.as_mut().is_some_and(|block| block(packet));
+        self.trace.packet(now, if blocked { "blocked" } else { "bridged" }, packet);
+        !blocked
+    }
+
     pub(super) fn reset_nats(&mut self, id: SiteId) {
         self.places[usize::from(id.0)].nats.iter_mut().for_each(|nat| nat.reset(&mut self.rng));
     }
@@ -176,6 +188,9 @@ impl Network {
         let mut delay = if ends.contains(&None) { self.detour } else { Duration::ZERO };
         for id in ends.into_iter().flatten() {
             let site = self.site(id);
+            if site.udp_blocked {
+                return Err("no UDP");
+            }
             if packet.bytes.len() > site.datagram_bytes {
                 return Err("too large");
             }

@@ -4,7 +4,7 @@ use std::{fmt, time::Duration};
 
 use super::{Allocation, Behaviour, Filtering};
 
-/// The kinds of network that pass UDP, as the NAT lab builds them.
+/// The kinds of network, as the NAT lab builds them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NatKind {
     /// Plain routing.
@@ -25,11 +25,13 @@ pub enum NatKind {
     Double,
     /// Port-restricted behind random.
     Carrier,
+    /// Port-restricted, with a firewall that drops all UDP.
+    UdpBlocked,
 }
 
 impl NatKind {
     /// Every kind.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::None,
         Self::FullCone,
         Self::AddressRestricted,
@@ -39,6 +41,7 @@ impl NatKind {
         Self::Random,
         Self::Double,
         Self::Carrier,
+        Self::UdpBlocked,
     ];
 
     fn nats(self) -> Vec<Behaviour> {
@@ -48,7 +51,7 @@ impl NatKind {
             Self::None => vec![],
             Self::FullCone => vec![Behaviour { filtering: Filtering::Open, ..home }],
             Self::AddressRestricted => vec![Behaviour { filtering: Filtering::Address, ..home }],
-            Self::PortRestricted => vec![home],
+            Self::PortRestricted | Self::UdpBlocked => vec![home],
             Self::OpenMasquerade => vec![Behaviour { tracks_strangers: true, ..home }],
             Self::Sequential => vec![strict(Allocation::Sequential)],
             Self::Random => vec![strict(Allocation::Random)],
@@ -70,6 +73,7 @@ impl fmt::Display for NatKind {
             Self::Random => "random symmetric",
             Self::Double => "double",
             Self::Carrier => "carrier",
+            Self::UdpBlocked => "UDP blocked",
         })
     }
 }
@@ -110,6 +114,8 @@ pub struct Site {
     pub datagram_bytes: usize,
     /// Its address families.
     pub families: Families,
+    /// Whether its access link drops all UDP.
+    pub udp_blocked: bool,
 }
 
 impl From<NatKind> for Site {
@@ -122,6 +128,7 @@ impl From<NatKind> for Site {
             delay: Duration::from_millis(10),
             datagram_bytes: 1472,
             families: Families::V4,
+            udp_blocked: kind == NatKind::UdpBlocked,
         }
     }
 }

@@ -4,7 +4,7 @@ use muster_shared::{
     Capability,
     control::RelayTerms,
     limits,
-    wire::{Binding, Envelope, NoticeBody, PeerView, Purpose, RouteKey, is_local_candidate, same_site},
+    wire::{Binding, Envelope, NoticeBody, Purpose, RouteKey},
 };
 
 use super::{
@@ -16,6 +16,7 @@ use crate::engine::{
     DropReason, Link,
     context::{Context, Resources},
     endpoints::{Novelty, Proven, Scope},
+    view,
 };
 
 pub(in crate::engine) fn bind(
@@ -79,9 +80,6 @@ fn record(claims: &Claims, capability: &Capability, proven: &Proven, cx: &mut Co
 
 fn pass_on(proven: Proven, to: End, cx: &mut Context<'_>) {
     let Some((capability, endpoint)) = cx.resources.relay.listener(to, cx.now) else { return };
-    let (sender, mut report) = (proven.from.link.peer, proven.request.report);
-    let neighbours = same_site(sender.ip(), endpoint.link.peer.ip());
-    report.candidates.retain(|candidate| neighbours && is_local_candidate(*candidate));
-    let view = PeerView { endpoints: [sender].into_iter().collect(), report };
+    let view = view::of(&proven.request.report, [proven.from].into_iter(), [endpoint].into_iter());
     cx.notify(&capability, endpoint, NoticeBody::Peer(view));
 }

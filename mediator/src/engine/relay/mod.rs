@@ -148,8 +148,12 @@ impl Relay {
         }
         hot.bind(end.role, at.link.peer, local, key, now);
         let binds = self.table.holder(end).map(|holder| holder.binds).unwrap_or_default();
-        *self.table.holder_mut(end) =
-            Some(Holder { capability: capability.clone(), sequence: at.sequence, binds });
+        *self.table.holder_mut(end) = Some(Holder {
+            capability: capability.clone(),
+            sequence: at.sequence,
+            bridged: at.bridged,
+            binds,
+        });
         Some(())
     }
 
@@ -177,10 +181,14 @@ impl Relay {
     /// Who is bound at an end, and where.
     fn bound(&self, end: End) -> Option<(&Capability, Endpoint)> {
         let (peer, local) = self.table.hot(end.slot).place(end.role)?;
-        let Holder { capability, sequence, .. } = self.table.holder(end)?;
+        let Holder { capability, sequence, bridged, .. } = self.table.holder(end)?;
         Some((
             capability,
-            Endpoint { link: Link { peer, local: self.locals.key(local) }, sequence: *sequence },
+            Endpoint {
+                link: Link { peer, local: self.locals.key(local) },
+                sequence: *sequence,
+                bridged: *bridged,
+            },
         ))
     }
 

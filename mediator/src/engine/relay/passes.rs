@@ -12,7 +12,6 @@ use super::{
     route::End,
 };
 use crate::engine::{
-    Link,
     context::{Context, Resources},
     endpoints::Endpoint,
 };
@@ -27,16 +26,16 @@ pub(in crate::engine) struct Passes {
 }
 
 impl Passes {
-    /// Where the policy allows and there is room, this opens the route with its ends at `links`.
-    pub(in crate::engine) fn issue(pair: Pair, links: [Link; 2], cx: &mut Context<'_>) -> Self {
+    /// Where the policy allows and there is room, this opens the route with its ends at `ends`.
+    pub(in crate::engine) fn issue(pair: Pair, ends: [Endpoint; 2], cx: &mut Context<'_>) -> Self {
         let mut passes = Self {
             pair,
             expires_at: cx.now + limits::GRANT,
-            capabilities: links.map(|_| Capability::random_in(pair.attempt.shard(), &mut cx.resources.rng)),
+            capabilities: ends.map(|_| Capability::random_in(pair.attempt.shard(), &mut cx.resources.rng)),
             routes: None,
         };
         if cx.resources.relay.service(&pair).forwards {
-            passes.routes = passes.open_route(links, cx);
+            passes.routes = passes.open_route(ends, cx);
         }
         passes
     }
@@ -57,15 +56,15 @@ impl Passes {
         }
     }
 
-    fn open_route(&self, links: [Link; 2], cx: &mut Context<'_>) -> Option<[(SocketAddr, Route); 2]> {
+    fn open_route(&self, ends: [Endpoint; 2], cx: &mut Context<'_>) -> Option<[(SocketAddr, Route); 2]> {
         let Resources { relay, counters, rng, .. } = &mut *cx.resources;
         let slot = relay.find_or_open(&self.pair, cx.now, counters)?;
         relay.adopt_tenant_quota(slot, &self.pair);
         let mut attach = |role| {
-            let (end, link) = (End { slot, role }, links[role as usize]);
+            let (end, at) = (End { slot, role }, ends[role as usize]);
             let (capability, key) = (&self.capabilities[role as usize], RouteKey::random(rng));
-            relay.attach(end, capability, Endpoint { link, sequence: 0 }, Some(key), cx.now)?;
-            Some((link.peer, relay.route(end)?))
+            relay.attach(end, capability, Endpoint { sequence: 0, ..at }, Some(key), cx.now)?;
+            Some((at.link.peer, relay.route(end)?))
         };
         Some([attach(Role::Host)?, attach(Role::Client)?])
     }

@@ -30,6 +30,7 @@ pub(super) struct Holder {
     pub(super) capability: Capability,
     /// Of the last bind accepted.
     pub(super) sequence: u32,
+    pub(super) bridged: bool,
     pub(super) binds: BindCount,
 }
 

@@ -110,7 +110,12 @@ impl Driver {
     }
 
     pub(super) async fn run(self: Arc<Self>, admit: Admit) {
-        tokio::join!(self.read_socket(SocketId::MAIN, &self.socket), self.read_news(), self.attend(admit));
+        tokio::join!(
+            self.read_socket(SocketId::MAIN, &self.socket),
+            self.read_news(),
+            self.read_bridge(),
+            self.attend(admit)
+        );
     }
 
     async fn read_socket(&self, id: SocketId, socket: &Socket) {
@@ -126,6 +131,13 @@ impl Driver {
         let news = self.act(|session, _| session.upkeep.news.clone());
         while let Ok((at, news)) = news.recv_async().await {
             self.act(|session, _| session.hear(at, news));
+        }
+    }
+
+    async fn read_bridge(&self) {
+        let news = self.act(|session, _| session.bridge.news.clone());
+        while let Ok(dispatch) = news.recv_async().await {
+            self.act(|session, now| session.hear_bridge(now, dispatch));
         }
     }
 

@@ -115,6 +115,7 @@ impl Drop for Managed {
     fn drop(&mut self) {
         self.driver.act(Session::close);
         self.task.abort();
+        self.driver.act(|session, _| session.bridge.farewell()).wait();
         self.done.wait();
     }
 }

@@ -6,10 +6,16 @@ use std::{
     time::{Duration, Instant},
 };
 
-use muster_shared::Timestamp;
+use muster_shared::{Mapping, Timestamp};
 use rand::{SeedableRng, rngs::StdRng};
 
-use super::{Mode, Output, SocketId, Transmit, clock::ServiceClock, gate::Gate, sounding::Sounding};
+use super::{
+    Mode, Output, SocketId, Transmit,
+    clock::ServiceClock,
+    gate::Gate,
+    sounding::Sounding,
+    uplink::{BRIDGE, Uplink},
+};
 use crate::{Event, Identity};
 
 /// Two links' worth of the many-socket method, which leaves a game room under a limit of 1,024 files.
@@ -27,6 +33,7 @@ pub(super) struct Context {
     pub(super) local_addresses: Vec<SocketAddr>,
     pub(super) gate: Gate,
     pub(super) sounding: Sounding,
+    pub(super) uplink: Uplink,
     pub(super) probes_mtu: bool,
     last_socket: SocketId,
     open_sockets: usize,
@@ -48,6 +55,7 @@ impl Context {
             local_addresses: Vec::new(),
             gate: Gate::default(),
             sounding: Sounding::default(),
+            uplink: Uplink::default(),
             probes_mtu: false,
             last_socket: SocketId::MAIN,
             open_sockets: 0,
@@ -68,7 +76,15 @@ impl Context {
         self.clock.read(self.now)
     }
 
+    pub(super) fn mapping(&self) -> Mapping {
+        if self.uplink.bridged().is_some() { Mapping::Blocked } else { self.sounding.mapping() }
+    }
+
+    /// Sends to the mediator.
     pub(super) fn transmit(&mut self, to: SocketAddr, bytes: Vec<u8>) {
+        if to == BRIDGE {
+            return self.uplink.send(self.now, bytes);
+        }
         self.transmits.push_back(Transmit { socket: SocketId::MAIN, to, ttl: None, bytes });
     }
 

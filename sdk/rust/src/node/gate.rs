@@ -80,7 +80,11 @@ impl Gate {
 
     /// The game's verdict, unless it admits to a match that is full.
     pub(super) fn limit(&self, verdict: Outcome) -> Outcome {
-        if verdict == Outcome::Connected && self.seated >= self.capacity { Outcome::Full } else { verdict }
+        if verdict == Outcome::Connected && self.is_full() { Outcome::Full } else { verdict }
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.seated >= self.capacity
     }
 
     pub(super) fn take_seat(&mut self) {

@@ -100,6 +100,10 @@ impl Links {
         Some(result)
     }
 
+    pub(super) fn poll_all(&mut self, context: &mut Context) {
+        self.peers().into_iter().for_each(|peer| self.poll(peer, context));
+    }
+
     pub(super) fn advance(&mut self, context: &mut Context) {
         while let Some(&(_, peer)) = self.deadlines.first().filter(|(deadline, _)| *deadline <= context.now) {
             self.poll(peer, context);

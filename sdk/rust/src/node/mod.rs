@@ -1,7 +1,7 @@
 //! The SDK's state machine. It is handed time, addresses and bytes, and does no I/O.
 //!
-//! After any call, drain [`Node::poll_output`] and [`Node::poll_transmit`], and call [`Node::advance`] no
-//! later than [`Node::next_deadline`].
+//! After any call, drain [`Node::poll_output`], [`Node::poll_transmit`] and [`Node::poll_bridge`], and call
+//! [`Node::advance`] no later than [`Node::next_deadline`].
 
 mod clock;
 mod context;
@@ -10,20 +10,26 @@ mod link;
 mod links;
 mod petition;
 mod presence;
+mod returns;
 pub(crate) mod sounding;
 mod tally;
+mod uplink;
 
 use std::{net::SocketAddr, time::Instant};
 
 use muster_shared::{
-    AttemptId, Mapping, Outcome, Subject,
+    AttemptId, Mapping, Outcome, RelayPolicy, Subject,
     http::{Meeting, Offer, OutcomeReport, Registration, Renewal},
     limits::{GAME_DATAGRAM_BYTES, SESSION_PEERS},
     ticket::TicketError,
     wire::{DataHeader, Envelope, Kind, canonical},
 };
 
-use self::{context::Context, gate::Gate, link::Link, links::Links, presence::Presence};
+pub use self::uplink::{BridgeNews, BridgeOrder};
+use self::{
+    context::Context, gate::Gate, link::Link, links::Links, presence::Presence, returns::Returns,
+    uplink::BRIDGE,
+};
 use crate::{Applicant, Decision, Error, Event, Identity, PeerId, PeerStats};
 
 /// Who owns the socket.
@@ -92,12 +98,18 @@ pub struct Node {
     context: Context,
     presence: Option<Presence>,
     links: Links,
+    returns: Returns,
 }
 
 impl Node {
     /// A node that neither hosts nor joins yet. `seed` must be secret and never used again.
     pub fn new(now: Instant, mode: Mode, identity: Identity, seed: [u8; 32]) -> Self {
-        Self { context: Context::new(now, mode, identity, seed), presence: None, links: Links::default() }
+        Self {
+            context: Context::new(now, mode, identity, seed),
+            presence: None,
+            links: Links::default(),
+            returns: Returns::default(),
+        }
     }
 
     /// Says what the socket's own addresses are, the likeliest first.
@@ -112,7 +124,7 @@ impl Node {
 
     /// What is known of the NAT that the main socket is behind.
     pub fn mapping(&self) -> Mapping {
-        self.context.sounding.mapping()
+        self.context.mapping()
     }
 
     /// Starts hosting this registration. Peers that are connected under an earlier one stay.
@@ -129,10 +141,12 @@ impl Node {
         context.clock.observe_prompt(now, renewal.now_ms);
         context.gate.trust(&renewal.keys);
         context.sounding.set_observers(&renewal.mediator.observers);
+        context.uplink.set_bridges(&renewal.mediator.bridges);
         if let Some(presence) = &mut self.presence {
             presence.set_mediator(&renewal.mediator);
             presence.poll(context);
         }
+        self.settle();
     }
 
     /// Sets how many clients may be connected at once. The rest are told [`Outcome::Full`].
@@ -146,7 +160,10 @@ impl Node {
         context.clock.observe(now, offer.meeting.issued_at_ms);
         let service_now = context.service_now();
         if context.gate.note_offer(&offer.meeting, service_now) {
-            self.links.insert(context, |peer, context| Link::to_client(peer, offer, context));
+            if offer.meeting.relay != RelayPolicy::Never && !offer.meeting.mediator.bridges.is_empty() {
+                context.uplink.set_bridges(&offer.meeting.mediator.bridges);
+            }
+            self.returns.offer(offer, &mut self.links, context);
         }
     }
 
@@ -155,6 +172,9 @@ impl Node {
         let context = self.context.at(now);
         context.clock.observe(now, meeting.issued_at_ms);
         context.sounding.set_observers(&meeting.mediator.observers);
+        if meeting.relay != RelayPolicy::Never {
+            context.uplink.set_bridges(&meeting.mediator.bridges);
+        }
         self.links.insert(context, |peer, context| Link::to_host(peer, meeting, context))
     }
 
@@ -181,13 +201,42 @@ impl Node {
 
     /// As [`Node::receive`], for any of the node's sockets.
     pub fn receive_on(&mut self, now: Instant, socket: SocketId, from: SocketAddr, datagram: &[u8]) -> bool {
-        let (context, from) = (self.context.at(now), canonical(from));
+        if from.port() != 0 {
+            self.context.at(now);
+            self.take_in(socket, canonical(from), datagram);
+            self.settle();
+        }
+        datagram.starts_with(&muster_shared::wire::MAGIC)
+    }
+
+    /// Takes in what became of the WebSocket that [`Node::poll_bridge`] asked for.
+    pub fn bridge(&mut self, now: Instant, news: BridgeNews) {
+        let context = self.context.at(now);
+        match news {
+            BridgeNews::Opened => context.uplink.opened(context.now),
+            BridgeNews::Closed => context.uplink.fail(context.now, &mut context.rng),
+            BridgeNews::Received(datagram) => self.take_in(SocketId::MAIN, BRIDGE, &datagram),
+        }
+        self.settle();
+    }
+
+    /// Lets every part follow a change in the way to the mediator, or in who is connected.
+    fn settle(&mut self) {
+        let context = &mut self.context;
+        self.returns.release(&mut self.links, context);
+        while context.uplink.take_change() {
+            self.presence.iter_mut().for_each(|presence| presence.hasten(context));
+            self.links.poll_all(context);
+        }
+    }
+
+    fn take_in(&mut self, socket: SocketId, from: SocketAddr, datagram: &[u8]) {
+        let context = &mut self.context;
         if let Ok((header, sealed)) = DataHeader::parse(datagram) {
             self.links.receive_data(header, sealed, context);
         } else if let Ok(envelope) = Envelope::parse(datagram) {
             self.receive_sealed(socket, from, &envelope);
         }
-        datagram.starts_with(&muster_shared::wire::MAGIC)
     }
 
     fn receive_sealed(&mut self, socket: SocketId, from: SocketAddr, envelope: &Envelope<'_>) {
@@ -217,12 +266,14 @@ impl Node {
     /// Ends a connection or an attempt, and tells the other side.
     pub fn disconnect(&mut self, now: Instant, peer: PeerId) {
         self.links.update(peer, self.context.at(now), |link, context| link.end(Outcome::Closed, context));
+        self.settle();
     }
 
     /// At a host, ends every connection and attempt of one player, and tells them `outcome`, such as
     /// [`Outcome::Banned`]. It does not keep them from applying again.
     pub fn expel(&mut self, now: Instant, subject: Subject, outcome: Outcome) {
         let outcome = if outcome == Outcome::Connected { Outcome::Closed } else { outcome };
+        self.returns.forget(subject);
         for peer in self.links.peers() {
             if self.subject(peer) == Some(subject) {
                 self.links.update(peer, self.context.at(now), |link, context| link.end(outcome, context));
@@ -237,9 +288,10 @@ impl Node {
 
     /// Disconnects everyone and stops hosting.
     pub fn close(&mut self, now: Instant) {
-        self.presence = None;
+        (self.presence, self.returns) = Default::default();
         self.context.gate = Gate::default();
         self.links.peers().into_iter().for_each(|peer| self.disconnect(now, peer));
+        self.context.uplink.hang_up();
     }
 
     /// The state of the path to `peer`, once there is one.
@@ -254,16 +306,24 @@ impl Node {
             presence.poll(context);
         }
         self.links.advance(context);
+        context.uplink.advance(context.now);
+        self.settle();
     }
 
     /// When [`Node::advance`] is next needed.
     pub fn next_deadline(&self) -> Option<Instant> {
-        self.presence.iter().map(Presence::deadline).chain(self.links.next_deadline()).min()
+        let presence = self.presence.as_ref().map(Presence::deadline);
+        [presence, self.links.next_deadline(), self.context.uplink.deadline()].into_iter().flatten().min()
     }
 
     /// The next datagram to send.
     pub fn poll_transmit(&mut self) -> Option<Transmit> {
         self.context.transmits.pop_front()
+    }
+
+    /// The next thing to do with the WebSocket to a bridge. There is none while UDP works.
+    pub fn poll_bridge(&mut self) -> Option<BridgeOrder> {
+        self.context.uplink.orders.pop_front()
     }
 
     /// The next thing for the driver to do.

@@ -1,13 +1,19 @@
 //! Asking the mediator under one capability: sequence numbers, and the challenge for each address.
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, time::Duration};
 
 use muster_shared::{
     Capability, CapabilityId, Role, TenantId,
+    limits::HANDSHAKE,
     wire::{Cookie, Envelope, Notice, NoticeBody, Purpose, RelayGrant, Report, Request, canonical},
 };
 
-use super::context::Context;
+use super::{context::Context, uplink::BRIDGE};
+
+/// How long the mediator has for its first answer. With bridges, the first of them may be dead too.
+pub(super) fn patience(has_bridges: bool) -> Duration {
+    if has_bridges { Duration::from_secs(9) } else { HANDSHAKE }
+}
 
 /// What requests are made under, which decides their kind.
 pub(super) enum Warrant {
@@ -30,6 +36,7 @@ pub(super) struct Petition {
     tenant: TenantId,
     role: Role,
     sequence: u32,
+    /// The bridge's comes last.
     counters: Vec<Counter>,
 }
 
@@ -39,6 +46,8 @@ struct Counter {
     cookie: Cookie,
     /// Challenges that answer this sequence or an earlier one are old news.
     challenged: u32,
+    /// The highest sequence that was answered from here. A copy of an answer says nothing of the way.
+    answered: u32,
 }
 
 impl Petition {
@@ -54,9 +63,10 @@ impl Petition {
     }
 
     pub(super) fn set_mediator(&mut self, addresses: &[SocketAddr]) {
-        let addresses = addresses.iter().copied().map(canonical);
-        if !self.addresses().eq(addresses.clone()) {
-            let counter = |address| Counter { address, cookie: Cookie::default(), challenged: 0 };
+        let addresses = addresses.iter().copied().map(canonical).chain([BRIDGE]);
+        if !self.counters.iter().map(|counter| counter.address).eq(addresses.clone()) {
+            let counter =
+                |address| Counter { address, cookie: Cookie::default(), challenged: 0, answered: 0 };
             self.counters = addresses.map(counter).collect();
         }
     }
@@ -65,8 +75,9 @@ impl Petition {
         self.warrant.capability().id
     }
 
+    /// The mediator's UDP addresses.
     pub(super) fn addresses(&self) -> impl Iterator<Item = SocketAddr> + Clone {
-        self.counters.iter().map(|counter| counter.address)
+        self.counters.iter().map(|counter| counter.address).filter(|address| *address != BRIDGE)
     }
 
     /// The sequence of the last request sent.
@@ -74,9 +85,37 @@ impl Petition {
         self.sequence
     }
 
-    pub(super) fn send_all(&mut self, report: &Report, context: &mut Context) {
-        for index in 0..self.counters.len() {
-            self.send(self.counters[index].address, Purpose::Arrive, report, context);
+    /// Sends to every UDP address.
+    pub(super) fn send_all(&mut self, purpose: Purpose, report: &Report, context: &mut Context) {
+        for index in 0..self.addresses().count() {
+            self.send(self.counters[index].address, purpose, report, context);
+        }
+    }
+
+    /// Sends a request that must be answered, by whichever ways may work. Over UDP it goes to `address`, or
+    /// without one to all.
+    pub(super) fn ask(
+        &mut self,
+        address: Option<SocketAddr>,
+        purpose: Purpose,
+        report: &Report,
+        context: &mut Context,
+    ) {
+        let ways = context.uplink.ask(context.now, &mut context.rng);
+        match address {
+            _ if !ways.udp => {}
+            Some(address) => self.send(address, purpose, report, context),
+            None => self.send_all(purpose, report, context),
+        }
+        if ways.bridge {
+            self.send(BRIDGE, purpose, report, context);
+        }
+    }
+
+    /// On the bridge, asks now and then over UDP, in a way that moves nothing.
+    pub(super) fn try_udp(&mut self, context: &mut Context) {
+        if context.uplink.take_trial(context.now) {
+            self.send_all(Purpose::Observe, &Report::default(), context);
         }
     }
 
@@ -104,7 +143,7 @@ impl Petition {
             role: self.role,
             tenant: self.tenant,
             cookie: cookie.unwrap_or_default(),
-            report: report.clone(),
+            report: if to == BRIDGE { report.bridged() } else { report.clone() },
         };
         let datagram = match &self.warrant {
             Warrant::Presence(capability) => request.seal_presence(capability, &mut context.rng),
@@ -122,7 +161,7 @@ impl Petition {
         envelope: &Envelope<'_>,
         context: &mut Context,
     ) -> Option<Notice> {
-        let counter = self.counters.iter_mut().find(|counter| counter.address == from);
+        let mut counter = self.counters.iter_mut().find(|counter| counter.address == from);
         let capability = self.warrant.capability();
         if envelope.capability() != capability.id
             || (counter.is_none() && !context.sounding.is_observer(from))
@@ -131,6 +170,10 @@ impl Petition {
         }
         let notice = Notice::open(envelope, &capability.secret).ok()?;
         context.clock.observe(context.now, notice.now);
+        if let Some(counter) = counter.as_mut().filter(|counter| notice.sequence > counter.answered) {
+            counter.answered = notice.sequence;
+            context.uplink.answered(from);
+        }
         let NoticeBody::Challenge { cookie, observed } = notice.body else { return counter.map(|_| notice) };
         if counter
             .as_ref()
@@ -138,7 +181,9 @@ impl Petition {
         {
             return None;
         }
-        context.sounding.observe(from, observed, &context.local_addresses);
+        if from != BRIDGE {
+            context.sounding.observe(from, observed, &context.local_addresses);
+        }
         let counter = counter?;
         (counter.cookie, counter.challenged) = (cookie, notice.sequence);
         Some(notice)

@@ -8,14 +8,14 @@ use std::{
 use muster_shared::{
     Role,
     http::{Mediator, Registration},
-    limits::HANDSHAKE,
     wire::{Envelope, NoticeBody, Purpose, Report},
 };
 
 use super::{
     Output,
     context::Context,
-    petition::{Petition, Warrant},
+    petition::{Petition, Warrant, patience},
+    uplink::BRIDGE,
 };
 
 /// Several tries fit in the handshake's deadline, and a fleet of hosts cannot swamp a restarting mediator.
@@ -52,13 +52,14 @@ impl Presence {
             &[],
         );
         let interval = Duration::from_millis(registration.presence_interval_ms.clamp(100, 60_000));
+        let patience = patience(!registration.renewal.mediator.bridges.is_empty());
         Self {
             petition,
             interval,
             next_report: now,
             sent_at: now,
             standing: Standing::Unconfirmed {
-                tries_left: HANDSHAKE.div_duration_f32(RETRY.min(interval)) as u32 + 1,
+                tries_left: patience.div_duration_f32(RETRY.min(interval)) as u32 + 1,
             },
             confirmed: 0,
         }
@@ -86,8 +87,15 @@ impl Presence {
         if due {
             let retry = if self.petition.sequence() == 0 { FIRST_RETRY } else { RETRY.min(self.interval) };
             (self.sent_at, self.next_report) = (context.now, context.now + retry);
-            self.petition.send_all(&Report::default(), context);
+            self.petition.ask(None, Purpose::Arrive, &Report::default(), context);
+            self.petition.try_udp(context);
         }
+    }
+
+    /// Reports at once, as the way to the mediator has changed.
+    pub(super) fn hasten(&mut self, context: &mut Context) {
+        self.next_report = context.now;
+        self.poll(context);
     }
 
     fn lose(&mut self, context: &mut Context) {
@@ -98,6 +106,7 @@ impl Presence {
     pub(super) fn receive(&mut self, from: SocketAddr, envelope: &Envelope<'_>, context: &mut Context) {
         let Some(notice) = self.petition.open(from, envelope, context) else { return };
         match notice.body {
+            NoticeBody::Challenge { .. } if from == BRIDGE && context.uplink.bridged().is_none() => {}
             NoticeBody::Challenge { .. } => {
                 self.sent_at = context.now;
                 self.petition.send(from, Purpose::Arrive, &Report::default(), context);

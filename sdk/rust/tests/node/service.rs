@@ -94,7 +94,7 @@ impl Service {
             issued_at_ms: *now,
             expires_at_ms: claims.expires_at,
         });
-        let offer = Offer { subject: claims.subject, guest: true, meeting: to_client };
+        let offer = Offer { subject: claims.subject, guest: true, replaces: false, meeting: to_client };
         Attempt { offer, meeting, claims, ticket: self.signer.sign(&claims) }
     }
 

@@ -55,15 +55,18 @@ pub(super) struct Admission {
 }
 
 impl Admission {
+    /// An offer that still `replaces` has found nothing to replace.
     pub(super) fn new(peer: PeerId, offer: &Offer, context: &mut Context) -> Self {
         let applicant =
             Applicant { peer, subject: offer.subject, guest: offer.guest, stage: Asked::BeforeIntroduction };
-        context.outputs.push_back(Output::Ask(applicant));
+        if !offer.replaces {
+            context.outputs.push_back(Output::Ask(applicant));
+        }
         Self {
             applicant: Applicant { stage: Asked::WithTicket, ..applicant },
             attempt: offer.meeting.attempt,
             client_key: offer.meeting.peer_key,
-            state: State::Screening,
+            state: if offer.replaces { State::Declined(Outcome::Full) } else { State::Screening },
             seated: false,
             unconfirmed: None,
             hello_via: None,

@@ -62,6 +62,10 @@ pub(super) struct Courier {
     role: Role,
     next_sequence: u32,
     window: ReplayWindow<16>,
+    /// The newest signal's sequence.
+    newest: u32,
+    /// Whether the other peer is on a bridge, by its newest word.
+    pub(super) peer_is_bridged: bool,
     pub(super) channel: Option<Channel>,
     pub(super) tether: Option<Tether>,
 }
@@ -75,6 +79,8 @@ impl Courier {
             role,
             next_sequence: 0,
             window: ReplayWindow::default(),
+            newest: 0,
+            peer_is_bridged: false,
             channel: None,
             tether: None,
         }
@@ -82,6 +88,15 @@ impl Courier {
 
     pub(super) fn can_relay(&self) -> bool {
         self.tether.as_ref().is_some_and(Tether::has_route)
+    }
+
+    fn is_bridged(&self) -> bool {
+        self.tether.as_ref().is_some_and(Tether::is_bridged)
+    }
+
+    /// Whether either end of the route is on a bridge.
+    pub(super) fn crosses_bridge(&self) -> bool {
+        self.is_bridged() || self.peer_is_bridged
     }
 
     pub(super) fn signal(&mut self, via: Via, body: SignalBody, context: &mut Context) {
@@ -98,7 +113,8 @@ impl Courier {
         if let Via::Straight { socket, to } = via {
             context.sounding.sent(socket, to, context.now);
         }
-        let signal = Signal { from: self.role, sequence: self.next_sequence, body };
+        let signal =
+            Signal { from: self.role, bridged: self.is_bridged(), sequence: self.next_sequence, body };
         self.next_sequence = self.next_sequence.saturating_add(1);
         let sealed = signal.seal(self.attempt, &self.secret, &mut context.rng);
         let datagram = [&[0; RelayHeader::BYTES][..via.header_bytes()], &sealed].concat();
@@ -108,7 +124,13 @@ impl Courier {
     /// Returns what a signal says, if the other peer sealed it and it is new.
     pub(super) fn open_signal(&mut self, envelope: &Envelope<'_>) -> Option<SignalBody> {
         let signal = Signal::open(envelope, &self.secret).ok()?;
-        (signal.from != self.role && self.window.accept(signal.sequence.into())).then_some(signal.body)
+        if signal.from == self.role || !self.window.accept(signal.sequence.into()) {
+            return None;
+        }
+        if signal.sequence >= self.newest {
+            (self.newest, self.peer_is_bridged) = (signal.sequence, signal.bridged);
+        }
+        Some(signal.body)
     }
 
     pub(super) fn frame(&mut self, lane: Lane, frame: &Frame<'_>, context: &mut Context) {

@@ -104,6 +104,20 @@ impl Link {
         self.side.subject()
     }
 
+    /// Whether this is a connection of that player's.
+    pub(super) fn seats(&self, subject: Subject) -> bool {
+        matches!(self.phase, Phase::Connected(_)) && self.subject() == Some(subject)
+    }
+
+    /// Probes at once, and ends the link as replaced unless the peer answers.
+    pub(super) fn doubt(&mut self, context: &Context) {
+        self.way.paths.doubt(context.now);
+    }
+
+    pub(super) fn is_doubted(&self) -> bool {
+        self.way.paths.is_doubted()
+    }
+
     pub(super) fn stats(&self) -> Option<PeerStats> {
         self.way.stats()
     }
@@ -119,6 +133,9 @@ impl Link {
     fn progress(&mut self, context: &mut Context) -> Result<(), Outcome> {
         if self.side.standing() != Standing::Screening {
             self.way.poll(context)?;
+        }
+        if self.is_doubted() && self.way.paths.working().is_none() {
+            return Err(Outcome::Replaced);
         }
         self.side.poll(&self.way.paths, &mut self.way.courier, context)?;
         self.announce(context);
@@ -156,7 +173,7 @@ impl Link {
         let path = self.way.stats().map(|stats| stats.path);
         context.outputs.push_back(Output::Report(
             self.attempt,
-            OutcomeReport { outcome, path, nat: Some(context.sounding.mapping()) },
+            OutcomeReport { outcome, path, nat: Some(context.mapping()) },
         ));
     }
 

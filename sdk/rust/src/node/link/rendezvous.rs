@@ -8,13 +8,13 @@ use std::{
 use muster_shared::{
     Outcome, Role,
     http::Meeting,
-    limits::HANDSHAKE,
     wire::{Envelope, Notice, NoticeBody, Purpose, Report},
 };
 
 use crate::node::{
     context::Context,
-    petition::{Petition, Warrant},
+    petition::{Petition, Warrant, patience},
+    uplink::BRIDGE,
 };
 
 const RETRY: Duration = Duration::from_millis(250);
@@ -28,7 +28,11 @@ pub(super) struct Rendezvous {
     role: Role,
     started: Instant,
     retry: Instant,
-    challenged: bool,
+    /// Whether the first challenge came by the bridge. The first endpoint spends the capability, so all later
+    /// punches go the same way.
+    by_bridge: Option<bool>,
+    /// The connection to a bridge that the last punch knew of.
+    connection: u32,
     /// Challenges that are still to be answered, and by when.
     owed: Vec<(SocketAddr, Instant)>,
     introduced: bool,
@@ -43,7 +47,8 @@ impl Rendezvous {
             role,
             started: now,
             retry: now,
-            challenged: false,
+            by_bridge: None,
+            connection: 0,
             owed: Vec::new(),
             introduced: false,
         }
@@ -51,7 +56,11 @@ impl Rendezvous {
 
     pub(super) fn poll(&mut self, report: &Report, context: &mut Context) -> Result<(), Outcome> {
         for (address, deadline) in std::mem::take(&mut self.owed) {
-            if context.sounding.is_complete(context.now) || address.is_ipv6() || context.reached(deadline) {
+            if context.sounding.is_complete(context.now)
+                || address == BRIDGE
+                || address.is_ipv6()
+                || context.reached(deadline)
+            {
                 self.petition.send(address, Purpose::Arrive, report, context);
             } else {
                 self.owed.push((address, deadline));
@@ -60,18 +69,30 @@ impl Rendezvous {
         if self.introduced {
             return Ok(());
         }
-        if !self.challenged && context.reached(self.started + HANDSHAKE) {
+        if self.by_bridge.is_none() && context.reached(self.started + patience(context.uplink.has_bridges()))
+        {
             return Err(Outcome::MediatorUnreachable);
         }
         // A client that a backend asked for may be slow to get its grant, so a host waits out the attempt.
         if self.role == Role::Client && context.reached(self.started + PATIENCE) {
             return Err(Outcome::HostUnreachable);
         }
+        if std::mem::replace(&mut self.connection, context.uplink.connection()) != self.connection {
+            self.retry = context.now;
+        }
         if context.tick(&mut self.retry, RETRY) {
             context.sounding.recount(context.now);
-            self.petition.send_all(report, context);
+            self.punch(report, context);
         }
         Ok(())
+    }
+
+    pub(super) fn punch(&mut self, report: &Report, context: &mut Context) {
+        match self.by_bridge {
+            None => self.petition.ask(None, Purpose::Arrive, report, context),
+            Some(true) => self.petition.send(BRIDGE, Purpose::Arrive, report, context),
+            Some(false) => self.petition.send_all(Purpose::Arrive, report, context),
+        }
     }
 
     /// Returns any notice but a challenge, which is dealt with here.
@@ -83,9 +104,10 @@ impl Rendezvous {
     ) -> Option<Notice> {
         let notice = self.petition.open(from, envelope, context)?;
         if matches!(notice.body, NoticeBody::Challenge { .. }) {
-            self.challenged = true;
-            self.owed.retain(|(address, _)| *address != from);
-            self.owed.push((from, context.now + OBSERVER_GRACE));
+            if *self.by_bridge.get_or_insert(from == BRIDGE) == (from == BRIDGE) {
+                self.owed.retain(|(address, _)| *address != from);
+                self.owed.push((from, context.now + OBSERVER_GRACE));
+            }
             return None;
         }
         self.introduced |= matches!(notice.body, NoticeBody::Introduction(_));

@@ -10,6 +10,7 @@ use muster_shared::wire::{Binding, Envelope, Notice, NoticeBody, Purpose, RelayH
 use crate::node::{
     context::Context,
     petition::{Petition, Warrant},
+    uplink::BRIDGE,
 };
 
 const RETRY: Duration = Duration::from_millis(200);
@@ -22,10 +23,12 @@ const REKEY_AT: u32 = 1 << 31;
 
 pub(super) struct Tether {
     pub(super) petition: Petition,
-    /// The mediator's address that binds go to.
+    /// The mediator's UDP address that binds go to.
     address: SocketAddr,
     /// The route, and the address that it was bound at.
     route: Option<(Route, SocketAddr)>,
+    /// The connection to a bridge that this end is bound on, unless it is bound over UDP.
+    connection: Option<u32>,
     counter: u32,
     /// Bindings that answer an earlier sequence than this are old news.
     bound: u32,
@@ -37,10 +40,11 @@ pub(super) struct Tether {
 impl Tether {
     pub(super) fn new(punch: &Petition, from: SocketAddr, binding: Binding, context: &Context) -> Self {
         let petition = punch.under(Warrant::Grant(Box::new(binding.grant.clone())));
-        let now = context.now;
+        let (now, address) = (context.now, petition.addresses().next().unwrap_or(from));
         let mut tether = Self {
+            address,
             petition,
-            address: from,
+            connection: None,
             route: None,
             counter: 0,
             bound: 0,
@@ -66,7 +70,19 @@ impl Tether {
         if self.route.as_ref().map(|(route, _)| route) != binding.route.as_ref() {
             self.counter = 0;
         }
-        (self.route, self.address) = (binding.route.map(|route| (route, from)), from);
+        self.route = binding.route.map(|route| (route, from));
+        self.connection = (from == BRIDGE).then(|| context.uplink.connection());
+        self.prefer(from);
+    }
+
+    fn prefer(&mut self, address: SocketAddr) {
+        if address != BRIDGE {
+            self.address = address;
+        }
+    }
+
+    pub(super) fn is_bridged(&self) -> bool {
+        self.connection.is_some()
     }
 
     pub(super) fn has_route(&self) -> bool {
@@ -74,15 +90,21 @@ impl Tether {
     }
 
     pub(super) fn is_mediator(&self, address: SocketAddr) -> bool {
-        self.petition.addresses().any(|known| known == address)
+        address == BRIDGE || self.petition.addresses().any(|known| known == address)
     }
 
-    /// Binds while the link is `stranded` without a working path, and when the grant or the key runs low.
+    /// Binds while the link is `stranded` without a working path, when the grant or the key runs low, and to
+    /// leave a bridge that is gone or no longer needed.
     pub(super) fn poll(&mut self, stranded: bool, report: &Report, context: &mut Context) {
-        let urgent = stranded || self.counter >= REKEY_AT;
+        let misplaced = self.is_bridged() && self.connection != context.uplink.bridged();
+        let urgent = stranded || misplaced || self.counter >= REKEY_AT;
         if (urgent && context.tick(&mut self.retry, RETRY)) || context.tick(&mut self.renew_at, RENEWAL_RETRY)
         {
             self.bind(report, context);
+        }
+        self.petition.try_udp(context);
+        if let Some(trial) = context.uplink.next_trial() {
+            context.reached(trial);
         }
     }
 
@@ -94,7 +116,7 @@ impl Tether {
         self.unanswered += 1;
         self.retry = context.now + RETRY;
         let purpose = if self.counter >= REKEY_AT { Purpose::Rekey } else { Purpose::Arrive };
-        self.petition.send(self.address, purpose, report, context);
+        self.petition.ask(Some(self.address), purpose, report, context);
     }
 
     /// Stops the relay from passing on what the other peer may go on sending.
@@ -115,7 +137,8 @@ impl Tether {
         let notice = self.petition.open(from, envelope, context)?;
         match notice.body {
             NoticeBody::Challenge { .. } => {
-                (self.address, self.unanswered) = (from, 0);
+                self.prefer(from);
+                self.unanswered = 0;
                 self.bind(report, context);
             }
             NoticeBody::Bound(binding) if notice.sequence > self.bound => {

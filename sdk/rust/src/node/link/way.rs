@@ -3,7 +3,7 @@
 use std::{net::SocketAddr, time::Instant};
 
 use muster_shared::{
-    CapabilityId, Outcome, Role, Timestamp,
+    CapabilityId, Outcome, Path, Role, Timestamp,
     http::Meeting,
     ticket::Ticket,
     wire::{Envelope, Introduction, NoticeBody, SignalBody},
@@ -53,7 +53,9 @@ impl Way {
     }
 
     pub(super) fn stats(&self) -> Option<PeerStats> {
-        self.paths.stats(self.courier.channel.as_ref().map_or(0.0, Channel::loss))
+        let stats = self.paths.stats(self.courier.channel.as_ref().map_or(0.0, Channel::loss))?;
+        let bridged = stats.path == Path::Relay && self.courier.crosses_bridge();
+        Some(if bridged { PeerStats { path: Path::WebSocket, ..stats } } else { stats })
     }
 
     pub(super) fn poll(&mut self, context: &mut Context) -> Result<(), Outcome> {
@@ -62,7 +64,7 @@ impl Way {
         let report = &self.traversal.report;
         self.rendezvous.poll(report, context)?;
         match &mut self.courier.tether {
-            _ if report_due && report.round == 0 => self.rendezvous.petition.send_all(report, context),
+            _ if report_due && report.round == 0 => self.rendezvous.punch(report, context),
             Some(tether) if report_due => tether.bind(report, context),
             _ => {}
         }

@@ -21,6 +21,8 @@ pub(super) struct Active {
     pub(super) mtu: Mtu,
     /// Play stays on a dead path until another is proven, as there is nowhere better to send.
     pub(super) dead: bool,
+    /// Whether no echo has come since [`Self::doubt`].
+    pub(super) doubted: bool,
     next_probe: Instant,
     /// When the oldest probe that is still unanswered was sent.
     waiting_since: Option<Instant>,
@@ -35,6 +37,7 @@ impl Active {
             round_trip,
             mtu: Mtu::new(now),
             dead: false,
+            doubted: false,
             next_probe: now + KEEP_ALIVE,
             waiting_since: None,
         }
@@ -45,7 +48,11 @@ impl Active {
         if self.waiting_since.take().is_some() || self.dead {
             self.next_probe = now + KEEP_ALIVE.saturating_sub(round_trip).max(URGENT);
         }
-        self.dead = false;
+        (self.dead, self.doubted) = (false, false);
+    }
+
+    pub(super) fn doubt(&mut self, now: Instant) {
+        (self.doubted, self.next_probe) = (true, now);
     }
 
     pub(super) fn check(&mut self, context: &mut Context) {

@@ -78,6 +78,14 @@ impl Paths {
         self.active.as_ref().filter(|active| !active.dead).map(|active| active.kind)
     }
 
+    pub(super) fn doubt(&mut self, now: Instant) {
+        self.active.iter_mut().for_each(|active| active.doubt(now));
+    }
+
+    pub(super) fn is_doubted(&self) -> bool {
+        self.active.as_ref().is_some_and(|active| active.doubted)
+    }
+
     /// Whether there has been time for a path, and there is none that works.
     pub(super) fn is_stranded(&self, context: &mut Context) -> bool {
         const GRACE: Duration = Duration::from_secs(1);
@@ -185,7 +193,9 @@ impl Paths {
         if active.wants_probe(context) {
             probe(active.via, Token::new(age, active.candidate, 0), courier, context);
         }
+        // A size that was found through a bridge would not hold once UDP is back.
         if context.probes_mtu
+            && !(active.via == Via::Relay && courier.crosses_bridge())
             && let Some(size) = active.mtu.poll(context)
         {
             probe(active.via, Token::new(age, active.candidate, size), courier, context);

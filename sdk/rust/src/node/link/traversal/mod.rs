@@ -85,7 +85,9 @@ impl Traversal {
             return;
         }
         self.viewed_at = Some(at);
-        if self.hidden {
+        courier.peer_is_bridged =
+            if self.hidden { courier.peer_is_bridged } else { peer.report.is_bridged() };
+        if self.hidden || courier.crosses_bridge() {
             return paths.learn(&PeerView::default(), context.now);
         }
         paths.learn(peer, context.now);
@@ -190,6 +192,12 @@ impl Traversal {
     }
 
     fn run_rounds(&mut self, paths: &mut Paths, courier: &mut Courier, context: &mut Context) {
+        // No round can work while an end is on a bridge, and the next starts as soon as none is.
+        if courier.crosses_bridge() {
+            (self.round, self.report.stage, self.unheard) = (None, Stage::Probing, false);
+            (self.failures, self.next_round) = (0, context.now);
+            return;
+        }
         if paths.working().is_some_and(|path| path < Path::Relay) {
             (self.round, self.report.stage) = (None, Stage::Probing);
             (self.failures, self.next_round) = (0, context.now);

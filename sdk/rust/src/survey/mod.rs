@@ -2,6 +2,8 @@
 
 #![expect(clippy::disallowed_methods, reason = "a driver")]
 
+mod bridges;
+
 use std::{
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket},
@@ -12,10 +14,12 @@ use muster_shared::{
     Mapping, Outcome, Role, Timestamp,
     http::Probe,
     limits::PROBED_DATAGRAM_BYTES,
-    wire::{Cookie, Envelope, Notice, NoticeBody, Purpose, Report, Request, canonical},
+    wire::{Cookie, Datagram, Envelope, Notice, NoticeBody, Purpose, Report, Request, canonical},
 };
 use socket2::{Domain, Socket, Type};
 
+pub use self::bridges::BridgeContact;
+pub(crate) use self::bridges::bridges;
 use crate::{Error, interfaces::local_addresses, node::sounding::classify};
 
 const RETRY: Duration = Duration::from_millis(200);
@@ -50,6 +54,17 @@ pub struct Survey {
     /// Whether another destination IP address sees another source. It takes an observer on a second address
     /// to tell.
     pub address_dependent: Option<bool>,
+    /// The bridges, which are tried only if no main address answered.
+    pub bridges: Vec<BridgeContact>,
+}
+
+impl Survey {
+    pub(crate) fn add_bridges(&mut self, bridges: Vec<BridgeContact>) {
+        if bridges.iter().any(|bridge| bridge.round_trip.is_ok()) {
+            self.mapping = Mapping::Blocked;
+        }
+        self.bridges = bridges;
+    }
 }
 
 /// One of the mediator's addresses, and what came of asking it.
@@ -98,7 +113,7 @@ pub(crate) fn run(probe: &Probe) -> Result<Survey, Error> {
     let observers = surveyor.ask(&probe.mediator.observers, TRIES).map_err(failed)?;
     let (mapping, address_dependent) =
         judge(&local_addresses(surveyor.bound, &probe.mediator.addresses), &addresses, &observers);
-    Ok(Survey { clock_offset_ms, addresses, observers, mapping, address_dependent })
+    Ok(Survey { clock_offset_ms, addresses, observers, mapping, address_dependent, bridges: Vec::new() })
 }
 
 /// The shortest of a few round trips to the mediator that `probe` names. It blocks.
@@ -157,15 +172,7 @@ impl<'a> Surveyor<'a> {
     }
 
     fn send(&mut self, to: SocketAddr) -> io::Result<()> {
-        let request = Request {
-            sequence: self.sent.len() as u32,
-            purpose: Purpose::Observe,
-            role: Role::Host,
-            tenant: self.probe.tenant_id,
-            cookie: Cookie::default(),
-            report: Report::default(),
-        };
-        let datagram = request.seal_presence(&self.probe.capability, &mut rand::rng());
+        let datagram = question(self.probe, self.sent.len() as u32);
         let ip = match to.ip() {
             IpAddr::V4(ip) if self.bound.is_ipv6() => ip.to_ipv6_mapped().into(),
             ip => ip,
@@ -199,6 +206,18 @@ impl<'a> Surveyor<'a> {
         let (_, at) = self.sent.get(notice.sequence as usize).filter(|(to, _)| *to == from)?;
         Some(Reply::Seen { observed, round_trip: at.elapsed() })
     }
+}
+
+fn question(probe: &Probe, sequence: u32) -> Datagram {
+    let request = Request {
+        sequence,
+        purpose: Purpose::Observe,
+        role: Role::Host,
+        tenant: probe.tenant_id,
+        cookie: Cookie::default(),
+        report: Report::default(),
+    };
+    request.seal_presence(&probe.capability, &mut rand::rng())
 }
 
 fn both_families() -> io::Result<UdpSocket> {
