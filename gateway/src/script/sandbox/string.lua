@@ -66,7 +66,8 @@ end
 -- Returns where the match begins and ends, and what takes its place.
 local function replace(subject, with, first, last, ...)
   if not first then return nil end
-  local whole, kind, value = sub(subject, first, last), type(with)
+  local whole, kind = sub(subject, first, last), type(with)
+  local value
   if kind == "string" then
     value = expand(with, whole, captures(subject, first, last, ...))
   elseif kind == "table" then

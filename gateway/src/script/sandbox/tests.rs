@@ -121,9 +121,12 @@ fn the_table_library_is_stopped_on_huge_ranges() {
         "table.move({}, 1, 1 << 60, 2)",
         "table.concat(setmetatable({}, { __index = table.concat }), '', 1, 1 << 60)",
         "table.unpack(setmetatable({}, {}), 1, 1 << 60)",
-        // A border far out, in a table of 60 entries and no metatable.
-        "local t = { 1, 2, 3, 4, a = 1 } for i = 1, 200 do t['k' .. i] = 1 end t[5] = 1 \
-         for i = 3, 60 do t[1 << i] = 1 end table.insert(t, 1, 0)",
+    ]);
+    // `#` finds a border far out in this table, which is small and has no metatable.
+    let sparse: String = (0..60).map(|bit| format!("[1 << {bit}] = 1, ")).collect();
+    all_time_out(&[
+        &format!("table.insert({{ {sparse} }}, 1, 0)"),
+        &format!("table.remove({{ {sparse} }}, 1)"),
     ]);
     all_fail(5000, Failure::Threw, "too many results", &["table.unpack({}, 1, 1 << 40)"]);
 }
