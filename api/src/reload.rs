@@ -19,7 +19,7 @@ pub(crate) fn applicable(in_force: &Setup, wanted: &Setup) -> (Setup, Vec<&'stat
     }
     hold!("control_socket", control_socket);
     hold!("mediator.control_group", control_shared);
-    hold!("gateway.control_socket", gateway_socket);
+    hold!("gateway_socket", gateway_socket);
     hold!("state_dir", state_dir);
     hold_in_api!(listen, operator_listen, insecure_http);
     // A certificate may change, but not a listener's scheme: every caller's URL names it.

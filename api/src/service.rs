@@ -34,5 +34,13 @@ async fn readiness(app: State) -> Reply {
     operations::admit_new_work(&app)?;
     let welcome = app.link.welcome().ok_or_else(Refusal::mediator_down)?;
     let (udp, observers) = (welcome.addresses.clone(), welcome.observers.clone());
-    Ok(json(StatusCode::OK, &Readiness { udp, observers, backend: welcome.backend.clone() }))
+    Ok(json(
+        StatusCode::OK,
+        &Readiness {
+            udp,
+            observers,
+            backend: welcome.backend.clone(),
+            gateway: app.gateway.welcome().is_some(),
+        },
+    ))
 }

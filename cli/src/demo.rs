@@ -15,7 +15,7 @@ use tempfile::TempDir;
 use tokio::{task::spawn_blocking, time::timeout};
 
 use crate::{
-    config::{ApiFlags, MediatorFlags},
+    config::{ApiFlags, GatewayFlags, MediatorFlags},
     log,
     output::{Output, milliseconds},
     stop::Stop,
@@ -31,14 +31,15 @@ pub(crate) async fn run(output: Output) -> Result<()> {
     let mut stop = Stop::on_signals()?;
     let mut steps = Steps { output, since: Instant::now() };
     let api = ApiFlags { http: Some(ANY_PORT), ..ApiFlags::default() };
+    let gateway = GatewayFlags::default();
     let mediator = MediatorFlags { udp: vec![ANY_PORT], ..MediatorFlags::default() };
     let dir =
         TempDir::with_prefix("muster-demo-").context("cannot create a temporary folder; check TMPDIR")?;
-    let folder = Folder::open(dir.path(), &api, &mediator)?;
+    let folder = Folder::open(dir.path(), &api, &mediator, &gateway)?;
     let mut supervisor = Supervisor::new(&folder.config_file(), vec![log::same_level()])?;
 
     let show = async {
-        let service = supervisor.start(api, mediator).await?;
+        let service = supervisor.start(api, mediator, gateway).await?;
         let text = format!(
             "Started the API at {} and the mediator at {} ({})",
             service.api, service.udp, service.backend

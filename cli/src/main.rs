@@ -30,7 +30,7 @@ use clap_complete::Shell;
 use tokio::runtime::Builder;
 
 use crate::{
-    config::{ApiFlags, Location, MediatorFlags},
+    config::{ApiFlags, GatewayRoleFlags, Location, MediatorFlags},
     output::Output,
 };
 
@@ -59,6 +59,8 @@ enum Command {
     Api(role::Args<ApiFlags>),
     /// Run the UDP mediator alone
     Mediator(role::Args<MediatorFlags>),
+    /// Run the gateway alone: rooms, and the bridge for players without UDP
+    Gateway(role::Args<GatewayRoleFlags>),
     /// Validate a configuration file and its secrets; start nothing
     Check(Location),
     /// Make the running roles read their configuration and secrets again
@@ -103,6 +105,9 @@ fn run(command: Command, output: Output) -> Result<()> {
         Command::Up(args) => block_on(one_thread(), up::run(args, output)),
         Command::Api(args) => block_on(thread_per_core(), role::run::<role::api::Running>(args, output)),
         Command::Mediator(args) => block_on(one_thread(), role::run::<role::mediator::Running>(args, output)),
+        Command::Gateway(args) => {
+            block_on(thread_per_core(), role::run::<role::gateway::Running>(args, output))
+        }
         Command::Init(args) => up::init(&args, output),
         Command::Check(location) => manage::check::run(&location, output),
         Command::Reload(location) => block_on(one_thread(), manage::reload::run(&location, output)),

@@ -5,7 +5,7 @@ COPY . .
 RUN cargo build --release --locked --package muster && strip target/release/muster
 
 FROM debian:bookworm-slim
-# The roots of trust for webhooks, verifiers and key sets.
+# The roots of trust for webhooks, verifiers, key sets and games' backends.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates \
     && rm -rf /var/lib/apt/lists/* \

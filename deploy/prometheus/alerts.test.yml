@@ -24,6 +24,26 @@ tests:
         eval_time: 20m
         exp_samples: [{ labels: '{instance="bad"}', value: 1 }]
 
+  - name: MusterGatewayLost
+    interval: 1m
+    input_series:
+      - { series: 'muster_api_gateway_up{instance="good"}', values: 1x18 0 1x10 }
+      - { series: 'muster_api_gateway_up{instance="bad"}', values: 0x30 }
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="MusterGatewayLost",alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{ labels: '{instance="bad"}', value: 1 }]
+
+  - name: MusterGatewayFull
+    interval: 1m
+    input_series:
+      - { series: 'muster_gateway_tcp_refusals_total{reason="too_many",instance="good"}', values: 7x30 }
+      - { series: 'muster_gateway_tcp_refusals_total{reason="too_many",instance="bad"}', values: 0+5x30 }
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="MusterGatewayFull",alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{ labels: '{instance="bad"}', value: 1 }]
+
   - name: MusterJoinsFailing
     interval: 1m
     input_series:

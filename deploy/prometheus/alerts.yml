@@ -20,6 +20,24 @@ groups:
           summary: The API cannot reach its mediator, so nobody can join.
           description: See journalctl -u muster-mediator.
 
+      - alert: MusterGatewayLost
+        expr: muster_api_gateway_up == 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: The API cannot reach its gateway, so nobody new can enter a room.
+          description: See journalctl -u muster-gateway.
+
+      - alert: MusterGatewayFull
+        expr: sum by (instance) (rate(muster_gateway_tcp_refusals_total{reason="too_many"}[5m])) > 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The gateway turns players away for want of connections.
+          description: Raise gateway.connections.max, and the gateway's LimitNOFILE.
+
       - alert: MusterJoinsFailing
         expr: |
           sum by (instance) (rate(muster_api_joins_total{outcome="connected"}[10m]))

@@ -1,5 +1,6 @@
 //! A whole service, started with `muster up` in a temporary folder on free ports.
 
+mod player;
 mod process;
 
 use std::{
@@ -16,7 +17,10 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use tempfile::TempDir;
 
-pub use self::process::{DEADLINE, Process};
+pub use self::{
+    player::Player,
+    process::{DEADLINE, Process},
+};
 
 /// The variables of `credentials.env`.
 const VARIABLES: [&str; 5] =
@@ -50,7 +54,7 @@ impl Options {
         self.flag(format!("--backend={backend}"))
     }
 
-    /// The address of the public HTTP listener and of the mediator.
+    /// The address of the public HTTP listener, the mediator and the gateway.
     pub fn ip(self, ip: IpAddr) -> Self {
         Self { ip, ..self }
     }
@@ -97,6 +101,11 @@ impl Options {
             operator: ready.operator,
             udp: ready.udp,
             backend: ready.backend,
+            realtime: ready.realtime,
+            websocket: ready.websocket,
+            gateway: ready.gateway,
+            quic: ready.quic,
+            enet: ready.enet,
             pids: ready.pids,
             executable: self.executable,
             up,
@@ -143,6 +152,11 @@ struct Ready {
     operator: String,
     udp: SocketAddr,
     backend: String,
+    realtime: String,
+    websocket: String,
+    gateway: SocketAddr,
+    quic: Option<String>,
+    enet: Option<String>,
     pids: Pids,
 }
 
@@ -154,6 +168,8 @@ pub struct Pids {
     pub api: u32,
     /// The mediator.
     pub mediator: u32,
+    /// The gateway.
+    pub gateway: u32,
 }
 
 /// A running service. Dropping it stops it and removes its folder.
@@ -166,6 +182,16 @@ pub struct Service {
     pub udp: SocketAddr,
     /// The mediator's driver.
     pub backend: String,
+    /// The WebSocket URL of the first tenant's rooms.
+    pub realtime: String,
+    /// The gateway's WebSocket URL, with no path.
+    pub websocket: String,
+    /// What the gateway's WebSocket listener is bound to.
+    pub gateway: SocketAddr,
+    /// `HOST:PORT` of the gateway's QUIC and WebTransport, if they are on.
+    pub quic: Option<String>,
+    /// `HOST:PORT` of its ENet, if that is on.
+    pub enet: Option<String>,
     /// The roles as first started; `up` prints a `restarted` event for each successor.
     pub pids: Pids,
     /// The first tenant's name.

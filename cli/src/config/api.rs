@@ -28,7 +28,7 @@ impl Config {
             operators: self.operators.clone(),
             secrets: self.api_secrets()?,
             control_socket: self.control_socket(),
-            gateway_socket: None,
+            gateway_socket: Some(self.gateway_socket()),
             control_shared: self.mediator.control_group.is_some(),
             state_dir: self.state_dir(),
             base_dir: self.source.folder().to_owned(),
@@ -78,15 +78,15 @@ impl Config {
             token_keys: provider.ring(secrets::TOKEN_KEY).map_err(blame)?,
             subject_key: provider.subject_key().map_err(blame)?,
             operator_key: provider.operator_key().map_err(blame)?,
-            named: self.read_named()?,
+            named: self.read_named(self.named_secrets())?,
         })
     }
 
-    fn read_named(&self) -> Result<BTreeMap<String, Token>> {
+    pub(super) fn read_named(&self, names: Vec<(String, &str)>) -> Result<BTreeMap<String, Token>> {
         let read = |(table, name): (String, &str)| match self.secrets().named(name) {
             Ok(secret) => Ok((name.to_owned(), secret)),
             Err(error) => Err(self.blame(&self.source.secret_key(&table, name), error)),
         };
-        self.named_secrets().into_iter().map(read).collect()
+        names.into_iter().map(read).collect()
     }
 }

@@ -5,6 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use muster_mediator::Backend;
 use muster_shared::wire::canonical;
 
+use super::Config;
 use crate::address;
 
 #[derive(Clone, Default, clap::Args)]
@@ -86,6 +87,59 @@ impl MediatorFlags {
             .chain(self.workers.map(|workers| format!("--workers={workers}")))
             .chain(self.backend.map(|backend| format!("--backend={backend}")))
             .collect()
+    }
+}
+
+#[derive(Clone, Default, clap::Args)]
+pub(crate) struct GatewayFlags {
+    /// The gateway's WebSocket address [default: port 7352 on the IP of --http, or a free port if that moved]
+    #[arg(long, value_name = "ADDR", value_parser = address::parse)]
+    pub(crate) gateway: Option<SocketAddr>,
+}
+
+/// The gateway's own flags, and those of other roles that its defaults follow.
+#[derive(Clone, Default, clap::Args)]
+pub(crate) struct GatewayRoleFlags {
+    #[command(flatten)]
+    pub(crate) own: GatewayFlags,
+    #[arg(long, hide = true)]
+    http: Option<SocketAddr>,
+    #[arg(long, hide = true)]
+    udp: Vec<SocketAddr>,
+    /// The IP address at which players reach this machine, if it is not that of --gateway
+    #[arg(long, value_name = "IP")]
+    advertise: Vec<IpAddr>,
+    /// Allow plain WebSockets beyond loopback, where anyone on the path can read tokens
+    #[arg(long)]
+    insecure_http: bool,
+}
+
+impl GatewayRoleFlags {
+    pub(crate) fn new(own: GatewayFlags, api: &ApiFlags, mediator: &MediatorFlags) -> Self {
+        let (udp, advertise) = (mediator.udp.clone(), mediator.advertise.clone());
+        Self { own, http: api.http, udp, advertise, insecure_http: api.insecure_http }
+    }
+
+    pub(crate) fn apply(&self, config: &mut Config) {
+        let (api, mediator) = self.followed();
+        api.apply(&mut config.api);
+        mediator.apply(&mut config.mediator);
+        config.complete_gateway(&self.own);
+        config.gateway.insecure_http |= self.insecure_http;
+    }
+
+    pub(crate) fn to_args(&self) -> Vec<String> {
+        let (api, mediator) = self.followed();
+        let own = self.own.gateway.map(|address| format!("--gateway={address}"));
+        own.into_iter().chain(api.to_args()).chain(mediator.to_args()).collect()
+    }
+
+    fn followed(&self) -> (ApiFlags, MediatorFlags) {
+        let Self { http, udp, advertise, insecure_http, .. } = self.clone();
+        (
+            ApiFlags { http, insecure_http, operator: None },
+            MediatorFlags { udp, advertise, ..MediatorFlags::default() },
+        )
     }
 }
 

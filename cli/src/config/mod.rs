@@ -3,6 +3,7 @@
 mod api;
 pub(crate) mod edit;
 mod flags;
+mod gateway;
 mod location;
 pub(crate) mod secrets;
 mod source;
@@ -15,7 +16,7 @@ use muster_shared::KeyRing;
 use serde::Deserialize;
 
 pub(crate) use self::{
-    flags::{ApiFlags, MediatorFlags, usual_observers},
+    flags::{ApiFlags, GatewayFlags, GatewayRoleFlags, MediatorFlags, usual_observers},
     location::{DEFAULT_DIR, FILE_NAME, Location},
 };
 use self::{secrets::Provider, source::Source};
@@ -31,6 +32,7 @@ pub(crate) struct Config {
     _version: i64,
     #[serde(default = "default_control_socket")]
     control_socket: PathBuf,
+    gateway_socket: Option<PathBuf>,
     #[serde(default = "default_state_dir")]
     state_dir: PathBuf,
     #[serde(default)]
@@ -41,6 +43,8 @@ pub(crate) struct Config {
     pub(crate) api: muster_api::Config,
     #[serde(default)]
     pub(crate) mediator: muster_mediator::Config,
+    #[serde(default)]
+    pub(crate) gateway: muster_gateway::Config,
     #[serde(default, rename = "tenant")]
     pub(crate) tenants: Vec<TenantConfig>,
     #[serde(default, rename = "operator")]

@@ -101,14 +101,25 @@ impl Source {
 
     /// Where the key is set, or else where its table begins.
     fn offset_of(&self, key: &str) -> Option<usize> {
-        let root = DeValue::Table(DeTable::parse(&self.text).ok()?.into_inner());
-        let (mut value, mut offset) = (&root, None);
+        self.trail(key).into_iter().flatten().last()
+    }
+
+    pub(super) fn sets(&self, key: &str) -> bool {
+        matches!(self.trail(key)[..], [.., Some(_)])
+    }
+
+    /// Where each of the key's parts is set, as far as the first that is not.
+    fn trail(&self, key: &str) -> Vec<Option<usize>> {
+        let Ok(root) = DeTable::parse(&self.text) else { return Vec::new() };
+        let root = DeValue::Table(root.into_inner());
+        let (mut value, mut trail) = (&root, Vec::new());
         for part in key.split(['.', '[', ']']).filter(|part| !part.is_empty()) {
             let inner = part.parse::<usize>().map_or_else(|_| value.get(part), |index| value.get(index));
+            trail.push(inner.map(|inner| inner.span().start));
             let Some(inner) = inner else { break };
-            (value, offset) = (inner.get_ref(), Some(inner.span().start));
+            value = inner.get_ref();
         }
-        offset
+        trail
     }
 
     fn place(&self, offset: Option<usize>) -> String {

@@ -1,6 +1,7 @@
 //! The roles, each of which runs as a process of its own.
 
 pub(crate) mod api;
+pub(crate) mod gateway;
 pub(crate) mod mediator;
 mod process;
 
@@ -15,17 +16,19 @@ use crate::config::{Config, secrets};
 pub(crate) enum Role {
     Api,
     Mediator,
+    Gateway,
 }
 
 impl Role {
-    /// In the order in which they are best started and reloaded: the API relies on the others.
-    pub(crate) const ALL: [Self; 2] = [Self::Mediator, Self::Api];
+    /// In the order in which they are best reloaded: the API relies on the others.
+    pub(crate) const ALL: [Self; 3] = [Self::Mediator, Self::Gateway, Self::Api];
 
     /// Also its command.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Api => "api",
             Self::Mediator => "mediator",
+            Self::Gateway => "gateway",
         }
     }
 
@@ -36,6 +39,7 @@ impl Role {
                 config.named_secrets().into_iter().map(|(_, name)| name).chain(secrets::OF_API).collect()
             }
             Self::Mediator => vec![secrets::GRANT_KEY],
+            Self::Gateway => config.gateway.secret_names(),
         }
     }
 
@@ -44,6 +48,7 @@ impl Role {
         match self {
             Self::Api => config.api_setup().map(drop),
             Self::Mediator => config.mediator_setup().map(drop),
+            Self::Gateway => config.gateway_setup().map(drop),
         }
     }
 }

@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Error, Result};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use serde_json::json;
 
 use super::Role;
@@ -112,7 +113,8 @@ impl<S: Served> Process<S> {
         // Before any secret is read, so that a rotation never takes a role with old keys for a stopped one.
         let admin = admin::Server::bind(S::ROLE, &control_socket).await;
         let admin = admin.map_err(|error| config.blame("control_socket", error))?;
-        let served = S::start(&config, within_reach(&control_socket)?).await?;
+        raise_descriptor_limit();
+        let served = S::start(&config, within_reach("control_socket", &control_socket)?).await?;
         Ok(Self { served, admin, file, flags, control_socket })
     }
 
@@ -147,13 +149,34 @@ impl<S: Served> Process<S> {
     }
 }
 
+/// The usual soft limit of 1,024 is for programs that call `select`, and would cap the connections.
+fn raise_descriptor_limit() {
+    let raised = getrlimit(Resource::RLIMIT_NOFILE)
+        .and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
+    if let Err(error) = raised {
+        tracing::debug!(%error, "cannot raise the limit on open files");
+    }
+}
+
+/// A process has one working folder, and `control_socket` comes first.
+pub(super) fn gateway_socket_within_reach(config: &Config) -> Result<PathBuf> {
+    let (socket, control) = (config.gateway_socket(), config.control_socket());
+    let is_long = |path: &Path| path.as_os_str().len() > SOCKET_PATH_BYTES;
+    if is_long(&socket) && is_long(&control) && socket.parent() != control.parent() {
+        let problem =
+            format!("is over {SOCKET_PATH_BYTES} bytes; shorten it, or put it beside control_socket");
+        return Err(config.blame("gateway_socket", problem));
+    }
+    within_reach("gateway_socket", &socket)
+}
+
 /// A Unix socket's address is short, so a socket in a deep folder is named from inside that folder.
 /// Every other path is absolute by now.
-fn within_reach(socket: &Path) -> Result<PathBuf> {
+fn within_reach(key: &str, socket: &Path) -> Result<PathBuf> {
     match (socket.parent(), socket.file_name()) {
         (Some(folder), Some(name)) if socket.as_os_str().len() > SOCKET_PATH_BYTES => {
             std::env::set_current_dir(folder)
-                .with_context(|| format!("control_socket: create the folder {}", folder.display()))?;
+                .with_context(|| format!("{key}: create the folder {}", folder.display()))?;
             Ok(PathBuf::from(".").join(name))
         }
         _ => Ok(socket.to_owned()),

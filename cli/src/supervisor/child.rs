@@ -39,6 +39,10 @@ pub(super) struct Ready {
     pub(super) operator: Option<String>,
     pub(super) udp: Option<SocketAddr>,
     pub(super) backend: Option<String>,
+    /// What the gateway tells players.
+    pub(super) websocket: Option<String>,
+    pub(super) quic: Option<String>,
+    pub(super) enet: Option<String>,
 }
 
 pub(super) struct Child {

@@ -10,20 +10,24 @@ use muster_shared::http::Readiness;
 use serde::Serialize;
 use tokio::time::{sleep, timeout};
 
-use self::role::{Kept, Launch};
+use self::{
+    child::Ready,
+    role::{Kept, Launch},
+};
 use crate::{
-    config::{ApiFlags, MediatorFlags},
+    config::{ApiFlags, GatewayFlags, GatewayRoleFlags, MediatorFlags},
     http,
     output::Output,
     role::Role,
 };
 
-/// How long the API may take to reach a mediator that is already running.
+/// How long the API may take to reach roles that are already running.
 const LINK: Duration = Duration::from_secs(15);
 
 pub(crate) struct Supervisor {
     api: Kept,
     mediator: Kept,
+    gateway: Kept,
 }
 
 /// A service that can take joins.
@@ -35,6 +39,12 @@ pub(crate) struct Running {
     pub(crate) udp: SocketAddr,
     pub(crate) observers: Vec<SocketAddr>,
     pub(crate) backend: String,
+    /// What the gateway's WebSocket listener is bound to.
+    gateway: SocketAddr,
+    /// The gateway's WebSocket URL, with no path.
+    pub(crate) websocket: String,
+    pub(crate) quic: Option<String>,
+    pub(crate) enet: Option<String>,
     pub(crate) pids: Pids,
 }
 
@@ -42,6 +52,7 @@ pub(crate) struct Running {
 pub(crate) struct Pids {
     api: u32,
     mediator: u32,
+    gateway: u32,
 }
 
 impl Supervisor {
@@ -53,22 +64,34 @@ impl Supervisor {
             config: std::path::absolute(config).context("cannot find the current folder")?,
             environment,
         };
-        Ok(Self { api: Kept::new(Role::Api, launch.clone()), mediator: Kept::new(Role::Mediator, launch) })
+        let kept = |role| Kept::new(role, launch.clone());
+        Ok(Self { api: kept(Role::Api), mediator: kept(Role::Mediator), gateway: kept(Role::Gateway) })
     }
 
     /// Starts the roles, and pins their addresses so that a restarted one is found where it was.
-    pub(crate) async fn start(&mut self, api: ApiFlags, mediator: MediatorFlags) -> Result<Running> {
+    pub(crate) async fn start(
+        &mut self,
+        api: ApiFlags,
+        mediator: MediatorFlags,
+        gateway: GatewayFlags,
+    ) -> Result<Running> {
+        let gateway = GatewayRoleFlags::new(gateway, &api, &mediator);
         self.mediator.flags = mediator.to_args();
         let (mediator_pid, ready) = self.mediator.start().await?;
         let (udp, backend) = ready.udp.zip(ready.backend).context("the mediator gave no address")?;
         self.mediator.flags =
             MediatorFlags { udp: ready.listen, observe: ready.observe, ..mediator }.to_args();
 
+        let gateway = self.start_gateway(gateway).await;
         self.api.flags = api.to_args();
         let (api_pid, ready) = self.api.start().await?;
         let [http, operator] = ready.listen[..] else { bail!("the api gave no addresses") };
         let (api_url, operator_url) = ready.api.zip(ready.operator).context("the api gave no URLs")?;
         self.api.flags = ApiFlags { http: Some(http), operator: Some(operator), ..api }.to_args();
+
+        // It borrows the API's settings, so a mistake in those is reported as the API's first.
+        let (gateway_pid, Ready { listen, websocket, quic, enet, .. }) = gateway?;
+        let (websocket, &gateway) = websocket.zip(listen.first()).context("the gateway gave no address")?;
 
         if udp.ip().is_loopback() && !http.ip().is_loopback() {
             tracing::warn!(
@@ -77,19 +100,44 @@ impl Supervisor {
         }
         let Readiness { observers, .. } = timeout(LINK, until_ready(&api_url))
             .await
-            .context("the api did not reach the mediator; see the log above, and check control_socket")??;
-        let pids = Pids { api: api_pid, mediator: mediator_pid };
-        Ok(Running { api: api_url, operator: operator_url, udp, observers, backend, pids })
+            .context("the api did not reach the other roles; see the log above, and check control_socket and gateway_socket")??;
+        let pids = Pids { api: api_pid, mediator: mediator_pid, gateway: gateway_pid };
+        Ok(Running {
+            api: api_url,
+            operator: operator_url,
+            udp,
+            observers,
+            backend,
+            gateway,
+            websocket,
+            quic,
+            enet,
+            pids,
+        })
+    }
+
+    async fn start_gateway(&mut self, mut flags: GatewayRoleFlags) -> Result<(u32, Ready)> {
+        self.gateway.flags = flags.to_args();
+        let (pid, ready) = self.gateway.start().await?;
+        flags.own = GatewayFlags { gateway: ready.listen.first().copied() };
+        self.gateway.flags = flags.to_args();
+        Ok((pid, ready))
     }
 
     /// Restarts each role that dies, for as long as this is polled.
     pub(crate) async fn keep_alive(&mut self, output: Output) -> Result<()> {
-        tokio::try_join!(self.api.keep_alive(output), self.mediator.keep_alive(output)).map(drop)
+        tokio::try_join!(
+            self.api.keep_alive(output),
+            self.mediator.keep_alive(output),
+            self.gateway.keep_alive(output)
+        )
+        .map(drop)
     }
 
     /// Returns once every process is gone.
     pub(crate) async fn stop(mut self) {
         self.api.stop().await;
+        self.gateway.stop().await;
         self.mediator.stop().await;
     }
 }
@@ -100,7 +148,7 @@ async fn until_ready(api: &str) -> Result<Readiness> {
         http::client().no_proxy().tls_certs_only([]).tls_danger_accept_invalid_certs(true).build()?;
     let ask = async || client.get(format!("{api}/readyz")).send().await?.error_for_status()?.json().await;
     loop {
-        if let Ok(readiness) = ask().await {
+        if let Ok(readiness @ Readiness { gateway: true, .. }) = ask().await {
             return Ok(readiness);
         }
         sleep(Duration::from_millis(10)).await;

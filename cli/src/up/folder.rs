@@ -12,7 +12,7 @@ use ring::digest::{SHA256, digest};
 use super::template;
 use crate::{
     config::{
-        ApiFlags, Config, FILE_NAME, MediatorFlags,
+        ApiFlags, Config, FILE_NAME, GatewayFlags, MediatorFlags,
         secrets::{self, PUBLISHER_KEY, Provider},
     },
     files::{create_private, replace},
@@ -27,7 +27,12 @@ pub(crate) struct Folder {
 
 impl Folder {
     /// Locks the folder. On first use, writes its keys and a muster.toml with the flags' values.
-    pub(crate) fn open(path: &Path, api: &ApiFlags, mediator: &MediatorFlags) -> Result<Self> {
+    pub(crate) fn open(
+        path: &Path,
+        api: &ApiFlags,
+        mediator: &MediatorFlags,
+        gateway: &GatewayFlags,
+    ) -> Result<Self> {
         let unusable =
             |error| anyhow!("cannot use {}: {error}; give --dir a folder that you can write", path.display());
         let lock = create_private(path).and_then(|()| File::open(path)).map_err(unusable)?;
@@ -41,7 +46,7 @@ impl Folder {
         let is_new = path.join(FILE_NAME).symlink_metadata().is_err();
         let folder = Self { path: std::path::absolute(path).map_err(unusable)?, is_new, _lock: lock };
         if is_new {
-            folder.set_up(api, mediator)?;
+            folder.set_up(api, mediator, gateway)?;
         }
         folder.ensure_grant_key()?;
         Ok(folder)
@@ -60,8 +65,8 @@ impl Folder {
     }
 
     /// Writes muster.toml last and keeps every key that it finds, so an interrupted run is simply resumed.
-    fn set_up(&self, api: &ApiFlags, mediator: &MediatorFlags) -> Result<()> {
-        let settings = template::Settings::new(api, mediator)?;
+    fn set_up(&self, api: &ApiFlags, mediator: &MediatorFlags, gateway: &GatewayFlags) -> Result<()> {
+        let settings = template::Settings::new(api, mediator, gateway)?;
         let dir = self.path.join(secrets::DEFAULT_DIR);
         create_private(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
         for name in secrets::OF_API {

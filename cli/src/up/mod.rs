@@ -13,7 +13,7 @@ pub(crate) use self::folder::Folder;
 use crate::{
     address,
     admin::{self, Request},
-    config::{ApiFlags, Config, DEFAULT_DIR, MediatorFlags},
+    config::{ApiFlags, Config, DEFAULT_DIR, GatewayFlags, MediatorFlags},
     log, notify,
     output::{Output, printable},
     role::Role,
@@ -30,10 +30,12 @@ pub(crate) struct Args {
     api: ApiFlags,
     #[command(flatten)]
     mediator: MediatorFlags,
+    #[command(flatten)]
+    gateway: GatewayFlags,
 }
 
 pub(crate) fn init(args: &Args, output: Output) -> Result<()> {
-    let folder = Folder::open(&args.dir, &args.api, &args.mediator)?;
+    let folder = Folder::open(&args.dir, &args.api, &args.mediator, &args.gateway)?;
     let (file, credentials) = (folder.config_file(), folder.credentials_file());
     let Config { api, .. } = Config::load(&file)?;
     if !credentials.exists() {
@@ -55,14 +57,14 @@ pub(crate) fn init(args: &Args, output: Output) -> Result<()> {
 
 pub(crate) async fn run(args: Args, output: Output) -> Result<()> {
     let (mut stop, hangups) = (Stop::on_signals()?, stop::hangups()?);
-    let folder = Folder::open(&args.dir, &args.api, &args.mediator)?;
+    let folder = Folder::open(&args.dir, &args.api, &args.mediator, &args.gateway)?;
     let (file, config) = (folder.config_file(), Config::load(&folder.config_file())?);
     log::configure(config.log);
     let mut supervisor = Supervisor::new(&file, Vec::new())?;
     let serve = async {
-        let running = supervisor.start(args.api, args.mediator).await?;
+        let running = supervisor.start(args.api, args.mediator, args.gateway).await?;
         folder.write_credentials(&running.api, &running.operator)?;
-        announce(&running, &folder, output);
+        announce(&running, &folder, output)?;
         notify::ready();
         let control_socket = config.control_socket();
         tokio::select! {
@@ -95,16 +97,24 @@ async fn pass_on(mut hangups: Signal, file: &Path, control_socket: &Path) {
     }
 }
 
-fn announce(running: &Running, folder: &Folder, output: Output) {
-    output.event(json!(running), "Muster is ready. Ctrl-C stops it.");
+fn announce(running: &Running, folder: &Folder, output: Output) -> Result<()> {
+    let realtime = format!("{}/v1/rooms/{}", running.websocket, folder.tenant()?.0);
+    let mut event = json!(running);
+    event["realtime"] = realtime.as_str().into();
+    output.event(event, "Muster is ready. Ctrl-C stops it.");
     output.note(format!("  API       {}", running.api));
     output.note(format!("  Operator  {}", running.operator));
     output.note(format!("  Mediator  {} (UDP, {})", running.udp, running.backend));
     for observer in &running.observers {
         output.note(format!("  Observer  {observer} (UDP)"));
     }
+    output.note(format!("  Rooms     {realtime}"));
+    for (name, address) in [("QUIC", &running.quic), ("ENet", &running.enet)] {
+        address.iter().for_each(|address| output.note(format!("  {name}      {address} (UDP)")));
+    }
     output.note(format!("  Settings  {}", folder.config_file().display()));
     output.note("To host a game from another terminal:");
     output.note(format!("  set -a; . {:?}; set +a", folder.credentials_file()));
     output.note("  muster host --forward 127.0.0.1:7777");
+    Ok(())
 }

@@ -4,19 +4,20 @@ use std::fmt::Display;
 
 use anyhow::{Result, anyhow};
 
-use crate::config::{ApiFlags, MediatorFlags, usual_observers};
+use crate::config::{ApiFlags, GatewayFlags, MediatorFlags, usual_observers};
 
 /// The defaults, with the first run's flags.
 #[derive(Default)]
 pub(super) struct Settings {
     api: muster_api::Config,
     mediator: muster_mediator::Config,
+    gateway: GatewayFlags,
 }
 
 impl Settings {
     /// Refuses flags that cannot work, so that they never reach the file.
-    pub(super) fn new(api: &ApiFlags, mediator: &MediatorFlags) -> Result<Self> {
-        let mut settings = Self::default();
+    pub(super) fn new(api: &ApiFlags, mediator: &MediatorFlags, gateway: &GatewayFlags) -> Result<Self> {
+        let mut settings = Self { gateway: gateway.clone(), ..Self::default() };
         api.apply(&mut settings.api);
         settings.mediator.observe = usual_observers(&settings.mediator.listen);
         mediator.apply(&mut settings.mediator);
@@ -24,11 +25,18 @@ impl Settings {
         settings.api.validate().map_err(|error| anyhow!("{error} ({flags})"))?;
         let flags = "the flags are --udp, --observe, --advertise and --workers";
         settings.mediator.validate().map_err(|error| anyhow!("{error} ({flags})"))?;
+        if let Some(listen) = gateway.gateway {
+            let config =
+                muster_gateway::Config { listen, insecure_http: api.insecure_http, ..Default::default() };
+            config
+                .validate()
+                .map_err(|error| anyhow!("{error} (the flags are --gateway and --insecure-http)"))?;
+        }
         Ok(settings)
     }
 
     pub(super) fn render(&self, publisher_key_hash: &str) -> String {
-        let Self { api, mediator } = self;
+        let Self { api, mediator, gateway } = self;
         let workers = mediator.workers.map_or("# workers = 4".into(), |count| format!("workers = {count}"));
         format!(
             include_str!("muster.toml.in"),
@@ -43,10 +51,16 @@ impl Settings {
             route_quota = muster_api::TenantConfig::default().route_bytes_per_second,
             advertise = list(&mediator.advertise),
             workers = workers,
+            gateway = setting("listen", gateway.gateway, "127.0.0.1:7352"),
             backend = mediator.backend,
             publisher_key_hash = publisher_key_hash,
         )
     }
+}
+
+/// The line that sets `key`, or an example of one in a comment.
+fn setting(key: &str, value: Option<impl Display>, example: &str) -> String {
+    value.map_or_else(|| format!("# {key} = \"{example}\""), |value| format!("{key} = \"{value}\""))
 }
 
 fn list(items: &[impl Display]) -> toml::Value {

@@ -41,6 +41,7 @@ fn up_gives_each_role_only_its_own_variables() {
     let mut up = Process::spawn(command.current_dir(&dir)).unwrap();
     let pids = &up.event("ready").unwrap()["pids"];
     assert_eq!(secret_variables(&pids["api"]), OF_API);
+    assert_eq!(secret_variables(&pids["gateway"]), [""; 0]);
     assert_eq!(secret_variables(&pids["mediator"]), ["GRANT_KEY"]);
     assert!(!read(dir.path(), "credentials.env").contains(&key));
     up.stop().unwrap();

@@ -21,7 +21,9 @@ fn explore(dir: &Path, path: &str, wrap: &dyn Fn(&str) -> String, found: &mut Ve
         let path = format!("{path}.{key}");
         let table = |entry: &str| wrap(&format!("{key} = {{ {entry} }}"));
         let tables = |entry: &str| wrap(&format!("{key} = [{{ {entry} }}]"));
-        if !explore(dir, &path, &table, found) && !explore(dir, &path, &tables, found) {
+        let by_tenant = |entry: &str| wrap(&format!("{key}.'a/b' = {{ {entry} }}"));
+        let shapes: [&dyn Fn(&str) -> String; 3] = [&table, &tables, &by_tenant];
+        if !shapes.into_iter().any(|shape| explore(dir, &path, shape, found)) {
             found.push(path);
         }
     }
@@ -34,7 +36,12 @@ fn documented() -> Vec<String> {
         if line == "## Top level" {
             table = Some(String::new());
         } else if line.starts_with("##") {
-            table = line.split_once("`[").map(|(_, name)| format!(".{}", name.trim_matches(['[', ']', '`'])));
+            table = line.split_once("`[").map(|(_, name)| {
+                // A quoted part stands for a tenant's name.
+                let parts =
+                    name.trim_matches(['[', ']', '`']).split('.').filter(|part| !part.starts_with('"'));
+                parts.map(|part| format!(".{part}")).collect()
+            });
         } else if let (Some(table), Some(row)) = (&table, line.strip_prefix("| `")) {
             paths.push(format!("{table}.{}", row.split('`').next().unwrap()));
         }

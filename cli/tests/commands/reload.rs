@@ -30,7 +30,10 @@ fn sighup_and_the_command_put_a_good_file_in_force() {
 
     edit(service.dir(), "guests = false", "guests = true");
     let verdict = |role| json!({"event": "reloaded", "role": role, "needs_restart": []});
-    assert_eq!(manage(service.dir(), "reload").unwrap(), [verdict("mediator"), verdict("api")]);
+    assert_eq!(
+        manage(service.dir(), "reload").unwrap(),
+        [verdict("mediator"), verdict("gateway"), verdict("api")]
+    );
     assert!(admits_guests(&service.api, "demo/dev"));
 }
 
@@ -64,7 +67,7 @@ fn keys_that_need_a_restart_are_named_unless_a_flag_overrides_them() {
     edit(service.dir(), "state_dir = \"state\"", "state_dir = \"other\"");
     let verdicts = manage(service.dir(), "reload").unwrap();
     assert_eq!(verdicts[0]["needs_restart"], json!(["mediator.receive_buffers"]));
-    assert_eq!(verdicts[1]["needs_restart"], json!(["state_dir"]));
+    assert_eq!(verdicts[2]["needs_restart"], json!(["state_dir"]));
     assert_says(&service.up.log(), &["restart the api to apply state_dir"]);
 }
 
@@ -92,7 +95,7 @@ fn the_log_follows_the_file_and_holds_only_our_own_lines() {
 
 #[test]
 fn the_service_manager_hears_of_each_state_once() {
-    for name in ["api", "mediator", "up"] {
+    for name in ["api", "mediator", "gateway", "up"] {
         let dir = initialised();
         let path = dir.path().join("notify");
         let (address, variable) = match name {
@@ -137,5 +140,5 @@ fn the_admin_socket_is_private_and_outlives_bad_callers() {
     }
     let second = Process::spawn(muster(&["api", "--config=muster.toml"]).current_dir(service.dir()));
     assert_says(&complaint(second.unwrap()), &["control_socket", "already in use"]);
-    assert_eq!(manage(service.dir(), "reload").unwrap()[1]["event"], "reloaded");
+    assert_eq!(manage(service.dir(), "reload").unwrap()[2]["event"], "reloaded");
 }

@@ -2,19 +2,24 @@
 
 use std::net::TcpListener;
 
+use muster_load::service::Service;
 use nix::sys::signal::Signal;
 use tempfile::TempDir;
 
 use crate::rig::{self, any_process_uses, assert_says, complaint, eventually, is_running, up};
 
+fn roles(service: &Service) -> [u32; 3] {
+    [service.pids.api, service.pids.mediator, service.pids.gateway]
+}
+
 #[test]
 fn ctrl_c_and_sigterm_end_the_roles_before_up_returns() {
     for signal in [Signal::SIGINT, Signal::SIGTERM] {
         let mut service = rig::service();
-        assert!(is_running(service.pids.api) && is_running(service.pids.mediator));
+        assert!(roles(&service).into_iter().all(is_running));
         service.up.signal(signal).unwrap();
         assert!(service.up.wait().unwrap().success());
-        assert!(!is_running(service.pids.api) && !is_running(service.pids.mediator));
+        assert!(!roles(&service).into_iter().any(is_running));
         assert!(!service.up.log().contains("killing it"), "{}", service.up.log());
     }
 }
@@ -23,7 +28,7 @@ fn ctrl_c_and_sigterm_end_the_roles_before_up_returns() {
 fn the_roles_end_when_up_is_killed() {
     let mut service = rig::service();
     service.up.signal(Signal::SIGKILL).unwrap();
-    eventually("the roles ended", || !is_running(service.pids.api) && !is_running(service.pids.mediator));
+    eventually("the roles ended", || !roles(&service).into_iter().any(is_running));
 }
 
 #[test]
@@ -70,6 +75,7 @@ fn a_second_up_in_one_folder_refuses_and_harms_nothing() {
 fn two_services_run_side_by_side() {
     let (one, other) = (rig::service(), rig::service());
     assert_ne!(one.operator, other.operator);
+    assert_ne!(one.realtime, other.realtime);
     assert_ne!(one.key, other.key);
     assert!(one.metrics().is_ok() && other.metrics().is_ok());
 }

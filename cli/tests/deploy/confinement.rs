@@ -72,7 +72,7 @@ fn a_service_is_set_up_and_managed_under_the_containers_profile() {
         confined(&container_profile(), &dir.path().join("profile.json"), &args)
     };
     let mut up = muster(&["up", "--http=127.0.0.1:0", "--udp=127.0.0.1:0", "--workers=1"]);
-    up.event("ready").unwrap();
+    let _players = rig::play_in_room(up.event("ready").unwrap()["realtime"].as_str().unwrap());
     for args in [&["keys", "add", "backend"][..], &["keys", "rotate", "grant"], &["reload"]] {
         let mut command = muster(args);
         assert!(command.wait().unwrap().success(), "{args:?}: {}", command.log());
@@ -111,6 +111,8 @@ fn each_role_serves_reloads_and_stops_under_its_units_filter() {
     };
     let mediator = start("mediator");
     assert_eq!(mediator.event("ready").unwrap()["backend"], "io_uring");
+    let gateway = start("gateway");
+    let websocket = gateway.event("ready").unwrap()["websocket"].as_str().unwrap().to_owned();
     let api = start("api");
     let url = api.event("ready").unwrap()["api"].as_str().unwrap().to_owned();
     rig::eventually("the API found its mediator", || {
@@ -118,7 +120,9 @@ fn each_role_serves_reloads_and_stops_under_its_units_filter() {
     });
 
     rig::play_relayed(|args| service.command(&[args, &["--api", &url]].concat()));
-    for mut role in [api, mediator] {
+    rig::eventually("the API found its gateway", || gateway.log().contains("the API has connected"));
+    let _players = rig::play_in_room(&format!("{websocket}/v1/rooms/{}", service.tenant));
+    for mut role in [api, gateway, mediator] {
         role.signal(Signal::SIGHUP).unwrap();
         rig::eventually("the role reloaded", || role.log().contains("reloaded"));
         assert!(role.stop().unwrap().success(), "{}", role.log());

@@ -1,5 +1,5 @@
 //! The manual's installation, below a temporary root: each role runs as its unit's user and group, says that
-//! it is ready, and can read none of the other's secrets.
+//! it is ready, and can read none of the others' secrets.
 
 use std::{
     fs,
@@ -18,8 +18,11 @@ use nix::unistd::geteuid;
 
 use crate::rig::{self, MUSTER, have, run, shipped};
 
-const ROLES: [(&str, &[&str]); 2] =
-    [("mediator", &["grant-key"]), ("api", &["operator-key", "subject-key", "ticket-seed", "token-key"])];
+const ROLES: [(&str, &[&str]); 3] = [
+    ("mediator", &["grant-key"]),
+    ("gateway", &[]),
+    ("api", &["operator-key", "subject-key", "ticket-seed", "token-key"]),
+];
 
 /// The id, in the `passwd` or `group` file, of the name that a role's unit gives after `setting`.
 fn id(root: &Path, role: &str, setting: &str, file: &str) -> u32 {

@@ -1,14 +1,20 @@
-//! Joins through real nginx with TLS, set up from the shipped example.
+//! Joins and rooms through real nginx with TLS, set up from the shipped example.
 
 use std::{
     fs,
-    net::{TcpListener, TcpStream},
+    io::{Read, Write},
+    net::{SocketAddr, TcpListener, TcpStream},
     path::PathBuf,
     process::Command,
 };
 
-use muster_load::service::{Process, Service};
+use muster_load::service::{DEADLINE, Player, Process, Service};
+use rustls::{
+    ClientConfig, ClientConnection, RootCertStore, StreamOwned,
+    pki_types::{CertificateDer, pem::PemObject},
+};
 use serde_json::{Value, json};
+use socket2::{Domain, Socket, Type};
 
 use crate::rig::{self, have, replace, run};
 
@@ -33,15 +39,17 @@ impl Proxied {
         if !(have(&[NGINX, "-v"]) && have(&["curl", "--version"])) {
             return None;
         }
-        let service =
-            rig::options().set("[api]", &format!("trusted_proxies = [{trusted:?}]")).start().unwrap();
+        let address = TcpListener::bind((FRONT, 0)).unwrap().local_addr().unwrap().to_string();
+        let gateway =
+            format!("public_url = 'wss://{address}'\nconnections = {{ per_address = 2, exempt = [] }}");
+        let options = rig::options().set("[api]", &format!("trusted_proxies = [{trusted:?}]"));
+        let service = options.set("[gateway]", &gateway).start().unwrap();
         let dir = service.dir();
         let identity = rcgen::generate_simple_self_signed([FRONT.to_owned()]).unwrap();
         let certificate = dir.join("fullchain.pem");
         fs::write(&certificate, identity.cert.pem()).unwrap();
         fs::write(dir.join("privkey.pem"), identity.signing_key.serialize_pem()).unwrap();
 
-        let address = TcpListener::bind((FRONT, 0)).unwrap().local_addr().unwrap().to_string();
         fs::write(dir.join("nginx.conf"), configuration(&service, &address)).unwrap();
         let mut command = Command::new(NGINX);
         let nginx =
@@ -59,6 +67,30 @@ impl Proxied {
             command.env("MUSTER_API", &self.url).env("MUSTER_CA_FILE", &self.certificate);
             command
         });
+    }
+
+    /// A guest at the address `from`, who follows the URL that `up` announced.
+    fn guest(&self, from: [u8; 4]) -> anyhow::Result<Player<impl Read + Write + use<>>> {
+        let mut roots = RootCertStore::empty();
+        roots.add(CertificateDer::from_pem_file(&self.certificate)?)?;
+        #[allow(deprecated, reason = "ring is the provider that Muster ships")]
+        let builder = ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+        let config = builder
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+        let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
+        socket.bind(&SocketAddr::from((from, 0)).into())?;
+        socket.set_read_timeout(Some(DEADLINE))?;
+        socket.connect(&self.url.trim_start_matches("https://").parse::<SocketAddr>()?.into())?;
+        let tls = StreamOwned::new(
+            ClientConnection::new(config.into(), FRONT.try_into()?)?,
+            TcpStream::from(socket),
+        );
+        let mut player = Player::over(&self.service.realtime, tls)?;
+        player.authenticate("")?;
+        player.enter("arena")?;
+        Ok(player)
     }
 
     /// Asks `base` for a match that does not exist, claiming to forward for someone else.
@@ -94,6 +126,7 @@ fn configuration(service: &Service, address: &str) -> String {
         ("listen 443 ", &*format!("listen {address} ")),
         ("listen [::]:443 ssl;", ""),
         ("127.0.0.1:7350", service.api.trim_start_matches("http://")),
+        ("127.0.0.1:7352", &service.gateway.to_string()),
         ("/etc/ssl/muster", dir),
         ("/var/log/nginx", dir),
     ];
@@ -125,6 +158,20 @@ fn behind_a_trusted_proxy_a_join_works_and_shows_the_callers_network() {
     proxied.join_with_forged_headers(&proxied.url);
     proxied.join_with_forged_headers(&proxied.service.api);
     assert_eq!(proxied.sources(3), [CALLER_NETWORK; 3]);
+}
+
+#[test]
+fn a_room_works_through_the_proxy_and_each_player_has_their_own_address() {
+    let Some(proxied) = Proxied::start(PROXY) else { return };
+    assert!(proxied.service.realtime.starts_with(&proxied.url.replace("https", "wss")));
+    let [mut one, _two, mut three] = [2, 2, 3].map(|host| proxied.guest([127, 0, 0, host]).unwrap());
+    one.reach(&mut three).unwrap();
+    let refusal = proxied.guest([127, 0, 0, 2]).err().unwrap().to_string();
+    assert!(refusal.contains("429"), "{refusal}");
+
+    let mut rooms = curl(&format!("{}/v1/rooms", proxied.url), &proxied.service.key);
+    rooms.arg("--cacert").arg(&proxied.certificate);
+    rig::eventually("the API listed the room", || answer(&mut rooms).to_string().contains("arena"));
 }
 
 #[test]

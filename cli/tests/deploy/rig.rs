@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use muster_load::service::{DEADLINE, Options, Process};
+use muster_load::service::{DEADLINE, Options, Player, Process};
 
 pub(crate) const MUSTER: &str = env!("CARGO_BIN_EXE_muster");
 
@@ -67,6 +67,13 @@ pub(crate) fn play_relayed(muster: impl Fn(&[&str]) -> Command) -> [Process; 2] 
     server.set_read_timeout(Some(DEADLINE)).unwrap();
     assert_eq!(server.recv(&mut [0; 16]).unwrap(), 5);
     [host, guest]
+}
+
+/// Passes a position between two guests in a room.
+pub(crate) fn play_in_room(realtime: &str) -> [Player; 2] {
+    let [mut one, mut other] = [(); 2].map(|()| Player::guest_in(realtime, "arena").unwrap());
+    one.reach(&mut other).unwrap();
+    [one, other]
 }
 
 #[track_caller]

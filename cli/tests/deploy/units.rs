@@ -4,7 +4,7 @@ use std::{fs, process::Command};
 
 use crate::rig::{self, MUSTER, have, run};
 
-const SERVICES: [&str; 2] = ["muster-api.service", "muster-mediator.service"];
+const SERVICES: [&str; 3] = ["muster-api.service", "muster-gateway.service", "muster-mediator.service"];
 
 #[test]
 fn systemd_finds_no_fault() {
@@ -12,7 +12,7 @@ fn systemd_finds_no_fault() {
         return;
     }
     let dir = tempfile::tempdir().unwrap();
-    let units = [SERVICES[0], SERVICES[1], "muster.target"].map(|name| {
+    let units = [SERVICES[0], SERVICES[1], SERVICES[2], "muster.target"].map(|name| {
         // The check wants the executable to exist.
         let text = rig::read(&format!("systemd/{name}")).replace("/usr/local/bin/muster", MUSTER);
         fs::write(dir.path().join(name), text).unwrap();

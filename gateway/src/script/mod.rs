@@ -25,7 +25,10 @@ use tokio::runtime::{Builder, Handle, Runtime};
 
 pub use self::config::{BackendConfig, GameConfig};
 use self::{backend::Backend, game::Game, journal::Journal, program::Script};
-use crate::engine::logic::{Failure, Logic, Reply};
+use crate::{
+    engine::logic::{Failure, Logic, Reply},
+    hub::Games,
+};
 
 /// Lua nests 200 C calls at most, which take far less than this even unoptimised.
 const STACK_BYTES: usize = 8 << 20;
@@ -134,24 +137,19 @@ impl Loaded {
     }
 }
 
-impl Scripts {
-    pub(crate) fn logic(&self, tenant: TenantId) -> Result<Option<Box<dyn Logic>>, Failure> {
+impl Games for Scripts {
+    fn logic(&self, tenant: TenantId) -> Result<Option<Box<dyn Logic>>, Failure> {
         let Some(tenant) = self.tenant(tenant) else { return Ok(None) };
         let loaded = tenant.loaded.ok_or(Failure::Threw)?;
         Ok(Some(Box::new(Game::new(loaded.script))))
     }
 
-    pub(crate) fn runtime(&self, tenant: TenantId) -> Option<Handle> {
+    fn runtime(&self, tenant: TenantId) -> Option<Handle> {
         let pool = self.pool.get()?;
         self.tenants.load().contains_key(&tenant).then(|| pool.handle().clone())
     }
 
-    pub(crate) fn ask_backend(
-        &self,
-        tenant: TenantId,
-        path: String,
-        body: Bytes,
-    ) -> BoxFuture<'static, Reply> {
+    fn ask_backend(&self, tenant: TenantId, path: String, body: Bytes) -> BoxFuture<'static, Reply> {
         let backend = self.tenant(tenant).and_then(|tenant| tenant.loaded?.backend);
         async move { backend.ok_or("no backend is configured")?.ask(&path, &body).await }.boxed()
     }

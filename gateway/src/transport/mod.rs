@@ -1,3 +1,4 @@
-//! The transports that carry envelopes.
+//! The ways in which players reach the hub.
 
 pub(crate) mod udp;
+pub(crate) mod websocket;

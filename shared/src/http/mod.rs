@@ -43,4 +43,7 @@ pub struct Readiness {
     pub observers: Vec<std::net::SocketAddr>,
     /// The mediator's driver: `io_uring` or `mmsg`.
     pub backend: String,
+    /// Whether a gateway is linked, so that rooms can be served too.
+    #[serde(default)]
+    pub gateway: bool,
 }

@@ -43,7 +43,10 @@ fn judge(mut run: Run) -> String {
     // The records tell of the run, and of the players' networks.
     for (name, parts) in [
         ("the service's log", &["refused a credential", "reloaded", "webhook", "verifier", "127.77.4.0"][..]),
-        ("/metrics", &["muster_api_joins_total", "muster_mediator_", "muster_api_webhook_"]),
+        (
+            "/metrics",
+            &["muster_api_joins_total", "muster_mediator_", "muster_gateway_", "muster_api_webhook_"],
+        ),
         ("/v1/ops/joins", &["127.77.1.0", "127.77.2.0", "127.77.3.0", "\"relay\"", "\"banned\""]),
         ("muster trace", &["127.77.2.0"]),
         ("muster join", &["connected"]),

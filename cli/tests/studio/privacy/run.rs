@@ -10,11 +10,12 @@ use std::{
 };
 
 use base64::{Engine, prelude::*};
-use muster_load::service::{DEADLINE, Options, Process, Service};
+use muster_load::service::{DEADLINE, Options, Player, Process, Service};
 use muster_sdk::{
     Client, Credential, Decision, Event, HostOptions, Identity, JoinOptions, Managed, RelayPolicy, SessionId,
     Token,
 };
+use muster_shared::room::AuthResult;
 use ring::hmac;
 use serde_json::{Value, json};
 
@@ -52,6 +53,7 @@ impl Run {
         for relay in [RelayPolicy::Never, RelayPolicy::Always] {
             stage.play(relay);
         }
+        stage.use_rooms();
         stage.blunder();
         stage.use_commands();
         webhook.event("join.ended");
@@ -151,6 +153,30 @@ impl Stage {
         );
         assert_eq!(http(&self.taps[2].url, "POST /v1/joins", &self.service.key, &join.to_string()).0, 403);
         self.backend("POST /v1/revocations", json!({"user_id": user, "seconds": 60}));
+    }
+
+    /// A user plays in a room, loses the connection and comes back; a careless one sends secrets astray.
+    fn use_rooms(&mut self) {
+        let token =
+            self.backend("POST /v1/tokens", json!({"user_id": "di"}))["token"].as_str().unwrap().to_owned();
+        let tap = Tap::new(&format!("http://{}", self.service.gateway), self.taps[2].ip);
+        let url = format!("{}/v1/rooms/{}", tap.url.replace("http", "ws"), self.service.tenant);
+        let admitted = |token: &str| {
+            let mut player = Player::connect(&url).unwrap();
+            (player.authenticate(token).unwrap() != AuthResult::Failed).then_some(player)
+        };
+        let reconnect = admitted(&token).unwrap().enter("arena").unwrap();
+        let renewed = admitted(reconnect.expose()).unwrap().take_seat().unwrap();
+        for secret in
+            [reconnect.expose(), &format!("{}x", renewed.expose()), &format!("{token}x"), &self.service.key]
+        {
+            assert!(admitted(secret).is_none());
+            assert!(Player::connect(&format!("{url}/{secret}")).is_err());
+            Player::connect(&format!("{url}?token={secret}")).unwrap().socket.send(secret.into()).unwrap();
+        }
+        for token in [reconnect, renewed] {
+            self.run.secrets.add("a reconnect token", token.expose());
+        }
     }
 
     /// Puts secrets where they do not belong, as a careless caller does.

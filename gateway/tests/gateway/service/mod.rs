@@ -1,1 +1,6 @@
-//! The gateway's service.
+//! The gateway as a process: its listener, its WebSockets and its control link.
+
+mod http;
+mod link;
+mod tls;
+mod websocket;

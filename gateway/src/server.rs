@@ -1,0 +1,145 @@
+//! The listeners, and the life of the tasks behind them.
+
+use std::{io, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
+
+use arc_swap::ArcSwap;
+use muster_edge::ConfigError;
+use muster_shared::{Epoch, gateway::Addresses};
+use parking_lot::Mutex;
+use tokio::{
+    sync::{mpsc, watch},
+    task::JoinSet,
+    time::{sleep, timeout},
+};
+
+use crate::{
+    Setup,
+    app::App,
+    bridge::Bridge,
+    hub::Hub,
+    link,
+    setup::Settings,
+    transport::websocket::{self, Door},
+};
+
+/// How long players get to hear that the gateway is going.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
+const CERTIFICATE_CHECK: Duration = Duration::from_secs(1);
+
+/// A running gateway. Dropping it stops it.
+pub struct Gateway {
+    app: Arc<App>,
+    in_force: Mutex<Setup>,
+    address: SocketAddr,
+    running: watch::Sender<()>,
+    listeners: JoinSet<()>,
+    background: JoinSet<()>,
+}
+
+/// Why the gateway did not start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    /// A setting cannot be used.
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    /// A listener's address is taken, privileged or not this machine's.
+    #[error(
+        "{key}: cannot listen on {address}: {cause}; choose another address, or stop what holds this one"
+    )]
+    Listen {
+        /// The setting.
+        key: &'static str,
+        /// Its value.
+        address: SocketAddr,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The control socket cannot be made.
+    #[error("gateway_socket: cannot listen at {}: {cause}", path.display())]
+    ControlSocket {
+        /// Its path.
+        path: PathBuf,
+        /// The cause and the remedy.
+        cause: io::Error,
+    },
+}
+
+impl Gateway {
+    /// Binds every listener and starts serving. Nobody is admitted before an API has connected.
+    pub async fn start(setup: Setup) -> Result<Self, StartError> {
+        let settings = Settings::new(&setup)?;
+        let scripts = Arc::new(setup.load_scripts()?);
+        let (listen, path) = (setup.config.listen, &setup.control_socket);
+        let control = link::Listener::bind(path, setup.control_group.as_deref()).await;
+        let control = control.map_err(|cause| StartError::ControlSocket { path: path.clone(), cause })?;
+        let (tcp, address) = muster_edge::tcp::listen(listen).map_err(|cause| StartError::Listen {
+            key: "gateway.listen",
+            address: listen,
+            cause,
+        })?;
+        settings.warn_of_unreachable_host();
+
+        let (events, queued) = mpsc::channel(link::QUEUED_EVENTS);
+        let app = Arc::new(App {
+            hub: Hub::new(setup.config.rooms.clone(), scripts.clone(), events),
+            scripts,
+            bridge: Bridge::new(),
+            door: Door::new(),
+            epoch: Epoch::random(&mut rand::rng()),
+            addresses: watch::Sender::new(Addresses {
+                websocket: settings.websocket_url(address),
+                ..Addresses::default()
+            }),
+            settings: ArcSwap::from_pointee(settings),
+        });
+        let (running, mut listeners, mut background) =
+            (watch::Sender::new(()), JoinSet::new(), JoinSet::new());
+        listeners.spawn(websocket::serve(tcp, app.clone(), running.subscribe()));
+        background.spawn(link::serve(control, app.clone(), queued));
+        background.spawn(follow_certificate(app.clone()));
+        Ok(Self { app, in_force: Mutex::new(setup), address, running, listeners, background })
+    }
+
+    /// Puts `setup` in force, and returns the changed settings that only a restart applies, which keep their
+    /// old values. After an error only those scripts that did load have changed; [`Setup::validate`] finds it first.
+    pub fn reload(&self, setup: &Setup) -> Result<Vec<&'static str>, ConfigError> {
+        // What is held back must be sound too, or the next restart would fail.
+        setup.config.validate()?;
+        let mut in_force = self.in_force.lock();
+        let (setup, held) = setup.applicable(&in_force);
+        let settings = Settings::new(&setup)?;
+        self.app.scripts.reload(&setup.config.games, &setup.base_dir, &setup.secrets)?;
+        self.app.hub.configure(setup.config.rooms.clone());
+        self.app.settings.store(Arc::new(settings));
+        *in_force = setup;
+        Ok(held)
+    }
+
+    /// The address that the WebSocket listener is bound to.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// What players are told.
+    pub fn addresses(&self) -> Addresses {
+        self.app.addresses.borrow().clone()
+    }
+
+    /// Closes the listeners, and gives players a second to hear why their connections end.
+    pub async fn shutdown(mut self) {
+        drop(self.running);
+        self.app.hub.shutdown();
+        if timeout(SHUTDOWN_GRACE, self.listeners.join_all()).await.is_err() {
+            tracing::debug!("stopped with connections still open");
+        }
+        self.background.shutdown().await;
+    }
+}
+
+async fn follow_certificate(app: Arc<App>) {
+    while let Some(certificate) = app.settings().certificate.clone() {
+        certificate.follow().await;
+        sleep(CERTIFICATE_CHECK).await;
+    }
+}

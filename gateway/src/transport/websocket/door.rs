@@ -1,0 +1,164 @@
+//! Who gets as far as a WebSocket, and how many did not.
+
+use std::{
+    net::IpAddr,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
+use muster_edge::{AddressRange, Caps, Gate, Overflow, Pass, Proxies, Transport, tcp::last_words};
+use muster_shared::{Outcome, control::Sample};
+use tokio_tungstenite::tungstenite::http::{HeaderMap, StatusCode, header::ORIGIN};
+
+use crate::{Config, setup::Settings};
+
+/// Why a connection got no WebSocket.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Refusal {
+    TooMany,
+    TooManyFromAddress,
+    Handshake,
+    Slow,
+    NotHttp,
+    TooLarge,
+    NotFound,
+    NotWebSocket,
+    Origin,
+    Unencrypted,
+}
+
+/// In the order of the variants.
+const REASONS: [&str; 10] = [
+    "too_many",
+    "too_many_from_address",
+    "handshake",
+    "slow",
+    "not_http",
+    "too_large",
+    "not_found",
+    "not_websocket",
+    "origin",
+    "unencrypted",
+];
+
+impl Refusal {
+    /// The whole HTTP response.
+    pub(super) fn answer(self) -> Vec<u8> {
+        use {Outcome as Code, StatusCode as Status};
+        let (status, code, detail) = match self {
+            Self::TooMany => (
+                Status::SERVICE_UNAVAILABLE,
+                Code::Overloaded,
+                "the gateway is at gateway.connections.max; try again later",
+            ),
+            Self::TooManyFromAddress => (
+                Status::TOO_MANY_REQUESTS,
+                Code::RateLimited,
+                "this address is at gateway.connections.per_address; close a connection",
+            ),
+            Self::Slow => (
+                Status::REQUEST_TIMEOUT,
+                Code::TimedOut,
+                "the request came too slowly; send it on connecting",
+            ),
+            Self::Handshake | Self::NotHttp => (
+                Status::BAD_REQUEST,
+                Code::InvalidRequest,
+                "this is not HTTP/1.1; if the URL has wss://, try ws://",
+            ),
+            Self::TooLarge => (
+                Status::REQUEST_HEADER_FIELDS_TOO_LARGE,
+                Code::TooLarge,
+                "the headers are too many or too large",
+            ),
+            Self::NotFound => {
+                (Status::NOT_FOUND, Code::NotFound, "there is nothing here; rooms are at /v1/rooms/GAME/ENV")
+            }
+            Self::NotWebSocket => (
+                Status::BAD_REQUEST,
+                Code::InvalidRequest,
+                "open a WebSocket (version 13) here; a proxy must use HTTP/1.1, and pass Upgrade and Connection on",
+            ),
+            Self::Origin => (
+                Status::FORBIDDEN,
+                Code::Forbidden,
+                "this page's origin may not connect; have the operator add it to gateway.origins",
+            ),
+            Self::Unencrypted => (
+                Status::FORBIDDEN,
+                Code::Forbidden,
+                "tokens must not cross the network unencrypted; connect through the TLS proxy",
+            ),
+        };
+        last_words(status, code, detail)
+    }
+}
+
+impl From<Overflow> for Refusal {
+    fn from(overflow: Overflow) -> Self {
+        match overflow {
+            Overflow::Total => Self::TooMany,
+            Overflow::Address => Self::TooManyFromAddress,
+        }
+    }
+}
+
+pub(crate) struct Door {
+    gate: Arc<Gate>,
+    proxies: Proxies,
+    refusals: [AtomicU64; REASONS.len()],
+}
+
+impl Door {
+    pub(crate) fn new() -> Self {
+        // The other descriptors are for the bridge's UDP sockets and for calls to backends.
+        Self { gate: Gate::new(12), proxies: Proxies::new("gateway"), refusals: Default::default() }
+    }
+
+    pub(super) fn enter(&self, peer: IpAddr, config: &Config) -> Result<Pass, Refusal> {
+        Ok(self.gate.admit(peer, config.caps())?)
+    }
+
+    /// Judges a request to upgrade. A proxy's pass is exchanged for the player's own.
+    pub(super) fn admit(
+        &self,
+        pass: &mut Pass,
+        headers: &HeaderMap,
+        settings: &Settings,
+    ) -> Result<(), Refusal> {
+        let config = &settings.config;
+        let arrival = self.proxies.arrival(config.trust(), pass.peer(), config.tls.is_some(), headers);
+        if arrival.transport == Transport::Plain && !config.insecure_http {
+            return Err(Refusal::Unencrypted);
+        }
+        if headers.contains_key(ORIGIN) && settings.origins.allow(headers).is_none() {
+            return Err(Refusal::Origin);
+        }
+        if AddressRange::any_holds(&config.trusted_proxies, pass.peer()) {
+            *pass = self.gate.admit(arrival.source, Caps { uncounted: &[], ..config.caps() })?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn count(&self, refusal: Refusal) {
+        self.refusals[refusal as usize].fetch_add(1, Relaxed);
+    }
+
+    pub(crate) fn samples(&self) -> Vec<Sample> {
+        let sample = |name: &str, help: &str, labels, value| Sample {
+            name: format!("muster_gateway_{name}"),
+            help: help.into(),
+            labels,
+            value,
+        };
+        let refusals = REASONS.iter().zip(&self.refusals).map(|(&reason, count)| {
+            let labels = vec![("reason".into(), reason.into())];
+            sample("tcp_refusals_total", "Connections that got no WebSocket.", labels, count.load(Relaxed))
+        });
+        let open =
+            sample("open_connections", "Connections, admitted or not.", Vec::new(), self.gate.open() as u64);
+        refusals.chain([open]).collect()
+    }
+}
