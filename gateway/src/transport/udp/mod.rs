@@ -1,1 +1,150 @@
 //! QUIC, WebTransport and ENet.
+
+mod config;
+mod enet;
+mod quic;
+
+use std::{
+    net::IpAddr,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use arc_swap::ArcSwap;
+use muster_edge::{Certificate, ConfigError, Pass};
+use muster_shared::room::{Delivery, Envelope, FrameError};
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+pub(crate) use self::config::Beside;
+pub use self::config::UdpConfig;
+use crate::hub::{
+    Hub,
+    wire::{Hangup, Incoming},
+};
+
+/// A connection that brings nothing for this long is lost.
+const IDLE: Duration = Duration::from_secs(15);
+/// Two may be lost before the connection is.
+const KEEP_ALIVE: Duration = Duration::from_secs(4);
+/// What a connection buffers in each direction: a few of the largest envelopes.
+const WINDOW_BYTES: usize = 256 * 1024;
+/// The wall clock can jump, so it is read often rather than slept on.
+const RENEWAL_CHECK: Duration = Duration::from_secs(60);
+
+/// What these transports share with the WebSocket listener. A reload replaces it.
+pub(crate) struct Policy {
+    /// The operator's, which its owner keeps following. Without one, QUIC makes its own.
+    pub(crate) certificate: Option<Arc<Certificate>>,
+    /// Counts a connection from this proved address, unless it would pass a cap.
+    pub(crate) admit: Box<dyn Fn(IpAddr) -> Option<Pass> + Send + Sync>,
+    /// Whether a page of this origin may connect.
+    pub(crate) allows: Box<dyn Fn(&str) -> bool + Send + Sync>,
+}
+
+/// Their part of [`muster_shared::gateway::Addresses`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Addresses {
+    pub(crate) quic: Option<String>,
+    pub(crate) enet: Option<String>,
+    pub(crate) certificate_hashes: Vec<[u8; 32]>,
+}
+
+struct Shared {
+    policy: ArcSwap<Policy>,
+    certificates: Arc<quic::Certificates>,
+}
+
+impl Shared {
+    fn admit(&self, source: IpAddr) -> Option<Pass> {
+        (self.policy.load().admit)(source)
+    }
+
+    fn allows(&self, origin: &str) -> bool {
+        (self.policy.load().allows)(origin)
+    }
+}
+
+pub(crate) struct Listeners {
+    shared: Arc<Shared>,
+    quic: Option<quic::Listener>,
+    enet: Mutex<Option<enet::Listener>>,
+    addresses: watch::Sender<Addresses>,
+}
+
+impl Listeners {
+    /// Checks all that `bind` would, short of listening.
+    pub(crate) fn validate(quic: &UdpConfig, enet: &UdpConfig) -> Result<(), ConfigError> {
+        config::QUIC.advertised(quic).and(config::ENET.advertised(enet)).map(drop)
+    }
+
+    /// Needs a runtime.
+    pub(crate) fn bind(
+        quic: &UdpConfig,
+        enet: &UdpConfig,
+        beside: Beside<'_>,
+        policy: Policy,
+    ) -> Result<Self, ConfigError> {
+        let certificates = Arc::new(quic::Certificates::new(SystemTime::now()));
+        certificates.prefer(policy.certificate.clone());
+        let shared = Arc::new(Shared { policy: ArcSwap::from_pointee(policy), certificates });
+        let quic =
+            config::QUIC.open(quic, beside, |socket| quic::Listener::new(socket, shared.clone()))?.unzip();
+        let enet =
+            config::ENET.open(enet, beside, |socket| enet::Listener::new(socket, shared.clone()))?.unzip();
+        let addresses = Addresses { quic: quic.1, enet: enet.1, certificate_hashes: Vec::new() };
+        let this =
+            Self { shared, quic: quic.0, enet: Mutex::new(enet.0), addresses: watch::Sender::new(addresses) };
+        this.publish_hashes();
+        Ok(this)
+    }
+
+    /// They change with the certificates.
+    pub(crate) fn addresses(&self) -> watch::Receiver<Addresses> {
+        self.addresses.subscribe()
+    }
+
+    pub(crate) fn reload(&self, policy: Policy) {
+        self.shared.certificates.prefer(policy.certificate.clone());
+        self.shared.policy.store(Arc::new(policy));
+        self.publish_hashes();
+    }
+
+    /// The names from `Command::Serve`, which raw QUIC's ALPN may then name.
+    pub(crate) fn set_tenants(&self, tenants: &[String]) {
+        if let Some(quic) = &self.quic {
+            quic.set_tenants(tenants);
+        }
+    }
+
+    /// Never ends. Dropping it drops every connection, so the hub should have closed them first.
+    pub(crate) async fn serve(&self, hub: Hub) {
+        let mut tasks = tokio::task::JoinSet::new();
+        if let Some(quic) = self.quic.clone() {
+            tasks.spawn(quic.serve(hub.clone()));
+        }
+        if let Some(enet) = self.enet.lock().take() {
+            tasks.spawn(enet.serve(hub));
+        }
+        loop {
+            tokio::time::sleep(RENEWAL_CHECK).await;
+            self.shared.certificates.renew(SystemTime::now());
+            self.publish_hashes();
+        }
+    }
+
+    fn publish_hashes(&self) {
+        self.addresses.send_if_modified(|addresses| {
+            let hashes = if self.quic.is_some() { self.shared.certificates.hashes() } else { Vec::new() };
+            std::mem::replace(&mut addresses.certificate_hashes, hashes) != addresses.certificate_hashes
+        });
+    }
+}
+
+fn incoming(envelope: Result<Envelope, FrameError>, delivery: Delivery) -> Result<Incoming, Hangup> {
+    match envelope {
+        Ok(Envelope { kind, body }) => Ok(Incoming { kind, body, delivery }),
+        Err(FrameError::TooLarge(_)) => Err(Hangup::TooLarge),
+        Err(FrameError::Truncated) => Err(Hangup::Malformed),
+    }
+}
