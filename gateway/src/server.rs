@@ -102,7 +102,7 @@ impl Gateway {
     }
 
     /// Puts `setup` in force, and returns the changed settings that only a restart applies, which keep their
-    /// old values. After an error only those scripts that did load have changed; [`Setup::validate`] finds it first.
+    /// old values. After an error nothing has changed.
     pub fn reload(&self, setup: &Setup) -> Result<Vec<&'static str>, ConfigError> {
         // What is held back must be sound too, or the next restart would fail.
         setup.config.validate()?;

@@ -43,13 +43,6 @@ pub(crate) struct Scripts {
 
 #[derive(Clone)]
 struct Tenant {
-    journal: Arc<Journal>,
-    /// `None` if it has never loaded. No room then opens, since the script may be what keeps players out.
-    loaded: Option<Loaded>,
-}
-
-#[derive(Clone)]
-struct Loaded {
     script: Arc<Script>,
     backend: Option<Arc<Backend>>,
 }
@@ -66,8 +59,7 @@ impl Scripts {
         Ok(scripts)
     }
 
-    /// Loads the scripts again, for rooms that open from now on. A tenant whose script fails keeps its old
-    /// one and is named in the error, and the others change all the same.
+    /// Loads the scripts again, for rooms that open from now on. After an error nothing has changed.
     pub(crate) fn reload(
         &self,
         games: &BTreeMap<String, GameConfig>,
@@ -78,24 +70,21 @@ impl Scripts {
         if !games.is_empty() {
             self.start_pool()?;
         }
-        let (old, mut new, mut errors) = (self.tenants.load(), HashMap::new(), Vec::new());
+        let mut tenants = HashMap::new();
         for (name, config) in games {
             let id = TenantId::of(name);
-            let first = || Tenant { journal: Arc::new(Journal::new(name)), loaded: None };
-            let mut tenant = old.get(&id).cloned().unwrap_or_else(first);
-            match Loaded::new(config, base, secrets, &tenant.journal) {
-                Ok(loaded) => tenant.loaded = Some(loaded),
-                Err(error) => errors.push(config::of_tenant(name, error)),
-            }
-            new.insert(id, tenant);
+            let journal = self
+                .tenant(id)
+                .map_or_else(|| Arc::new(Journal::new(name)), |old| old.script.journal.clone());
+            let tenant = Tenant::load(config, base, secrets, &journal);
+            tenants.insert(id, tenant.map_err(|error| config::of_tenant(name, error))?);
         }
-        self.tenants.store(Arc::new(new));
-        let join = |all: ConfigError, next| ConfigError::new(all.key, format!("{}; {next}", all.problem));
-        errors.into_iter().reduce(join).map_or(Ok(()), Err)
+        self.tenants.store(Arc::new(tenants));
+        Ok(())
     }
 
     pub(crate) fn samples(&self) -> Vec<Sample> {
-        self.tenants.load().values().flat_map(|tenant| tenant.journal.samples()).collect()
+        self.tenants.load().values().flat_map(|tenant| tenant.script.journal.samples()).collect()
     }
 
     fn start_pool(&self) -> Result<(), ConfigError> {
@@ -108,7 +97,7 @@ impl Scripts {
             .worker_threads(threads)
             .thread_name("muster-script")
             .thread_stack_size(STACK_BYTES)
-            .enable_all()
+            .enable_time()
             .build()
             .map_err(|error| ConfigError::new("gateway.games", format!("cannot start threads: {error}")))?;
         if let Err(spare) = self.pool.set(pool) {
@@ -122,8 +111,8 @@ impl Scripts {
     }
 }
 
-impl Loaded {
-    fn new(
+impl Tenant {
+    fn load(
         config: &GameConfig,
         base: &Path,
         secrets: &BTreeMap<String, Token>,
@@ -139,9 +128,7 @@ impl Loaded {
 
 impl Games for Scripts {
     fn logic(&self, tenant: TenantId) -> Result<Option<Box<dyn Logic>>, Failure> {
-        let Some(tenant) = self.tenant(tenant) else { return Ok(None) };
-        let loaded = tenant.loaded.ok_or(Failure::Threw)?;
-        Ok(Some(Box::new(Game::new(loaded.script))))
+        Ok(self.tenant(tenant).map(|tenant| Box::new(Game::new(tenant.script)) as _))
     }
 
     fn runtime(&self, tenant: TenantId) -> Option<Handle> {
@@ -150,7 +137,7 @@ impl Games for Scripts {
     }
 
     fn ask_backend(&self, tenant: TenantId, path: String, body: Bytes) -> BoxFuture<'static, Reply> {
-        let backend = self.tenant(tenant).and_then(|tenant| tenant.loaded?.backend);
+        let backend = self.tenant(tenant).and_then(|tenant| tenant.backend);
         async move { backend.ok_or("no backend is configured")?.ask(&path, &body).await }.boxed()
     }
 }
