@@ -1,7 +1,7 @@
 //! Proves with plain sockets that each kind of NAT behaves as it is named.
 
 use std::{
-    net::{SocketAddr, UdpSocket},
+    net::{SocketAddr, TcpListener, TcpStream, UdpSocket},
     thread,
     time::{Duration, Instant},
 };
@@ -44,7 +44,8 @@ enum Admits {
     ContactedPorts,
 }
 
-fn expected(kind: Kind) -> Behaviour {
+/// `None` stands for a network that passes no UDP.
+fn expected(kind: Kind) -> Option<Behaviour> {
     let (mapping, admits, remaps, routers) = match kind {
         Kind::None => (Mapping::Untranslated, Admits::Anyone, false, 1),
         Kind::FullCone => (Mapping::Stable, Admits::Anyone, false, 1),
@@ -55,8 +56,9 @@ fn expected(kind: Kind) -> Behaviour {
         Kind::Random => (Mapping::Random, Admits::ContactedPorts, false, 1),
         Kind::Double => (Mapping::Stable, Admits::ContactedPorts, false, 2),
         Kind::Carrier => (Mapping::Random, Admits::ContactedPorts, false, 2),
+        Kind::UdpBlocked => return None,
     };
-    Behaviour { mapping, admits, remaps, routers }
+    Some(Behaviour { mapping, admits, remaps, routers })
 }
 
 pub(super) fn every_kind(internet: &Internet) -> Result<()> {
@@ -71,14 +73,28 @@ pub(super) fn every_kind(internet: &Internet) -> Result<()> {
     side_by_side(&kinds, kinds.len(), check).map(drop)
 }
 
-fn examine(site: &Site, [one, other]: &[Site; 2]) -> Result<Behaviour> {
+fn examine(site: &Site, [one, other]: &[Site; 2]) -> Result<Option<Behaviour>> {
+    if !passes_udp(site, one)? {
+        return Ok(None);
+    }
     let witnesses = [Witness::at(one)?, Witness::at(one)?, Witness::at(other)?];
     let mapping = mapping(site, &witnesses)?;
     let socket = site.machine().udp_socket()?;
     let mapped = witnesses[0].sees(&socket)?;
     let admits = admits(&socket, mapped, &witnesses)?;
     let remaps = mapping == Mapping::Stable && witnesses[1].sees(&socket)? != mapped;
-    Ok(Behaviour { mapping, admits, remaps, routers: routers(site, &Witness::at(one)?)? })
+    Ok(Some(Behaviour { mapping, admits, remaps, routers: routers(site, &Witness::at(one)?)? }))
+}
+
+/// A TCP connection, which every kind must pass, follows the datagram on the same path.
+fn passes_udp(site: &Site, other: &Site) -> Result<bool> {
+    let witness = Witness::at(other)?;
+    site.machine().udp_socket()?.send_to(&[0], witness.address)?;
+    let listener = other.machine().enter(|| Ok(TcpListener::bind((other.public, 0))?))?;
+    let (address, patience) = (listener.local_addr()?, RESEND * RESENDS as u32);
+    site.machine()
+        .enter(|| TcpStream::connect_timeout(&address, patience).context("TCP does not get out"))?;
+    Ok(!drain(&witness.socket)?.is_empty())
 }
 
 fn mapping(site: &Site, witnesses: &[Witness; 3]) -> Result<Mapping> {

@@ -30,6 +30,8 @@ pub(super) struct Try {
     pub(super) pair: Pair,
     pub(super) exchanged: bool,
     pub(super) direct: bool,
+    /// Whether either side was ever told of the path `websocket`.
+    pub(super) bridged: bool,
     pub(super) failure: Option<Outcome>,
     /// From the join request until the host's game has the client's first datagram.
     pub(super) first_datagram: Option<Duration>,
@@ -62,7 +64,8 @@ impl<'a> Ground<'a> {
             thread::sleep(LOOK);
             let so_far = assess(self.mode, self.pair, &game.host.status()?, &game.client.status()?);
             let patience = if so_far.exchanged { ON_THE_RELAY } else { WITHOUT_DATA };
-            if so_far.direct || so_far.failure.is_some() || start.elapsed() > patience {
+            let is_settled = so_far.direct || (so_far.exchanged && self.pair.needs_bridge());
+            if is_settled || so_far.failure.is_some() || start.elapsed() > patience {
                 return Ok(so_far);
             }
         }
@@ -77,6 +80,7 @@ fn assess(mode: Mode, pair: Pair, host: &Status, client: &Status) -> Try {
         pair,
         exchanged: ended.is_none() && streams.iter().all(|stream| stream.is_some_and(|s| s.received > 0)),
         direct: streams.iter().all(|stream| stream.is_some_and(|stream| plays_on(stream, Path::Direct))),
+        bridged: streams.iter().flatten().any(|stream| stream.paths.contains(&Path::WebSocket)),
         failure: client.failure.map(|(outcome, _)| outcome).or(ended),
         first_datagram: streams[0].and_then(|stream| stream.first_at?.checked_sub(client.asked_at)),
         round_trip: client.round_trip,

@@ -15,8 +15,8 @@ use super::{Lab, network::Kind, peer::Mode};
 /// Fewer tries than this judge no counts and no times.
 const FULL_TRIES: u16 = 5;
 
-/// Each technique, each kind on either side, and a pair that only the relay carries.
-const SAMPLE: [(Kind, Kind); 10] = [
+/// Each technique, each kind on either side, a pair that only the relay carries, and the bridge.
+const SAMPLE: [(Kind, Kind); 12] = [
     (Kind::None, Kind::Carrier),
     (Kind::FullCone, Kind::None),
     (Kind::Random, Kind::AddressRestricted),
@@ -27,6 +27,8 @@ const SAMPLE: [(Kind, Kind); 10] = [
     (Kind::Sequential, Kind::Double),
     (Kind::Carrier, Kind::PortRestricted),
     (Kind::Random, Kind::Random),
+    (Kind::UdpBlocked, Kind::Sequential),
+    (Kind::None, Kind::UdpBlocked),
 ];
 
 #[derive(Debug, clap::Args)]
@@ -41,7 +43,7 @@ pub(super) struct Options {
     /// Only these pairs of kinds, such as carrier:double,none:random
     #[arg(long, value_name = "CLIENT:HOST", value_delimiter = ',', value_parser = Pair::parse)]
     pairs: Vec<Pair>,
-    /// Only ten pairs that between them need every technique
+    /// Only twelve pairs that between them need every technique
     #[arg(long, conflicts_with = "pairs")]
     sample: bool,
     /// Tries that are built together, and then join one after another
@@ -59,6 +61,10 @@ struct Pair {
 impl Pair {
     fn all() -> impl Iterator<Item = Self> {
         Kind::all().flat_map(|client| Kind::all().map(move |host| Self { client, host }))
+    }
+
+    fn needs_bridge(self) -> bool {
+        [self.client, self.host].contains(&Kind::UdpBlocked)
     }
 
     fn parse(text: &str) -> Result<Self> {

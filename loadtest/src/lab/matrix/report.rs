@@ -11,6 +11,9 @@ use crate::lab::{network::Kind, peer::Mode};
 /// A first datagram may take this many of the client's round trips to the service, and [`ALLOWANCE`].
 const ROUND_TRIPS: u32 = 8;
 const ALLOWANCE: Duration = Duration::from_millis(50);
+/// A client without UDP first waits this long for it, and opens its WebSocket in [`OPENING_ROUND_TRIPS`].
+const UDP_PATIENCE: Duration = Duration::from_millis(1100);
+const OPENING_ROUND_TRIPS: u32 = 2;
 
 #[derive(Serialize)]
 #[serde(tag = "event", rename = "matrix")]
@@ -33,6 +36,7 @@ struct Cell {
     tries: usize,
     exchanged: usize,
     direct: usize,
+    bridged: usize,
     in_time: usize,
     /// Of each try that had a first datagram.
     first_datagram_ms: Vec<u128>,
@@ -51,6 +55,7 @@ impl Cell {
             tries: tries.len(),
             exchanged: count(|one| one.exchanged),
             direct: count(|one| one.direct),
+            bridged: count(|one| one.bridged),
             in_time: count(|one| one.first_datagram.is_some_and(|time| time <= limit(one))),
             first_datagram_ms,
             limit_ms,
@@ -62,6 +67,8 @@ impl Cell {
         let Self { pair: Pair { client, host }, tries, exchanged, first_datagram_ms, limit_ms, .. } = self;
         let fault = if exchanged < tries {
             format!("exchanged data in {exchanged} of {tries} tries; outcomes: {:?}", self.failures)
+        } else if self.bridged != if self.pair.needs_bridge() { *tries } else { 0 } {
+            format!("was on the bridge in {} of {tries} tries", self.bridged)
         } else if full && self.in_time < *tries {
             format!("took {first_datagram_ms:?} ms to its first datagram, against {limit_ms:?}")
         } else if !full && self.direct == 0 && can_be_direct(mode, self.pair) {
@@ -130,7 +137,8 @@ fn median(cells: &[Cell], values: fn(&Cell) -> &Vec<u128>) -> String {
 }
 
 fn limit(one: &Try) -> Duration {
-    one.round_trip * ROUND_TRIPS + ALLOWANCE
+    let fallback = UDP_PATIENCE + one.round_trip * OPENING_ROUND_TRIPS;
+    one.round_trip * ROUND_TRIPS + ALLOWANCE + fallback * u32::from(one.pair.client == Kind::UdpBlocked)
 }
 
 fn title(mode: Mode) -> &'static str {
@@ -143,6 +151,7 @@ fn title(mode: Mode) -> &'static str {
 /// A NAT with random ports is reached only by a peer that admits any port, or by the many-socket method.
 fn can_be_direct(mode: Mode, Pair { client, host }: Pair) -> bool {
     let reaches = |kind, other| match (kind, other) {
+        (Kind::UdpBlocked, _) => false,
         (Kind::None | Kind::FullCone | Kind::AddressRestricted, _) => true,
         (Kind::Sequential | Kind::Random | Kind::Carrier, Kind::Random | Kind::Carrier) => false,
         (_, Kind::Random | Kind::Carrier) => mode == Mode::Managed,
@@ -162,6 +171,7 @@ mod tests {
             pair,
             exchanged: true,
             direct: can_be_direct(mode, pair),
+            bridged: pair.needs_bridge(),
             failure: None,
             first_datagram: Some(Duration::from_millis(370)),
             round_trip: Duration::from_millis(40),
@@ -177,7 +187,7 @@ mod tests {
             let losing = |pairs: usize, tries| {
                 faults(mode, true, |index, one| one.direct &= index >= pairs * 5 || index % 5 >= tries).len()
             };
-            assert_eq!([losing(81, 1), losing(2, 5), losing(3, 2)], [0, 0, 1]);
+            assert_eq!([losing(100, 1), losing(2, 5), losing(3, 2)], [0, 0, 1]);
         }
     }
 
@@ -192,6 +202,11 @@ mod tests {
     fn one_late_try_fails_only_a_full_run() {
         let late = |index, one: &mut Try| one.round_trip -= Duration::from_millis((index == 7).into());
         assert_eq!([true, false].map(|full| faults(Mode::Shared, full, late).len()), [1, 0]);
+    }
+
+    #[test]
+    fn a_needless_bridge_fails_any_run() {
+        assert_eq!(faults(Mode::Managed, false, |index, one| one.bridged |= index == 7).len(), 1);
     }
 
     #[test]

@@ -19,6 +19,7 @@ pub(crate) enum Kind {
     Random,
     Double,
     Carrier,
+    UdpBlocked,
 }
 
 impl Kind {
@@ -38,6 +39,7 @@ impl Kind {
             Self::Random => &[Nat::Random],
             Self::Double => &[Nat::PortRestricted, Nat::PortRestricted],
             Self::Carrier => &[Nat::Random, Nat::PortRestricted],
+            Self::UdpBlocked => &[Nat::UdpBlocked],
         }
     }
 
@@ -53,6 +55,7 @@ impl Kind {
             Self::Random => "random",
             Self::Double => "double",
             Self::Carrier => "carrier",
+            Self::UdpBlocked => "blocked",
         }
     }
 }

@@ -14,6 +14,7 @@ pub(crate) enum Nat {
     OpenMasquerade,
     Sequential,
     Random,
+    UdpBlocked,
     /// A cloud's public address: all that reaches it goes to the first machine.
     OneToOne,
     /// The same, but the machine sees everything come from the router, as behind a container's port proxy.
@@ -55,6 +56,7 @@ impl Nat {
             Self::OpenMasquerade => &[MASQUERADE],
             Self::Sequential => &[&count_ports(outside), MASQUERADE, CLOSED],
             Self::Random => &["outbound oifname wan masquerade fully-random", CLOSED],
+            Self::UdpBlocked => &[MASQUERADE, CLOSED, "transit meta l4proto udp drop"],
             Self::OneToOne => &[MASQUERADE, &to_machine],
             Self::Proxy => &["outbound masquerade", &to_machine],
         };

@@ -1,6 +1,7 @@
 //! Stories that real networks tell. Each passes or fails by generous deadlines, and says what it measured.
 
 mod addresses;
+mod bridge;
 mod descriptors;
 mod operators;
 mod privacy;
@@ -49,6 +50,13 @@ const SCENARIOS: &[(&str, Scenario)] = &[
     ("udp-closed", operators::udp_closed),
     ("doctor-kinds", operators::doctor_kinds),
     ("tunnel", tunnel::unmodified_game),
+    ("bridge", bridge::both_blocked),
+    ("bridge-never", bridge::never),
+    ("bridge-tunnel", bridge::tunnel),
+    ("bridge-doctor", bridge::doctor),
+    ("udp-outage", |lab| bridge::udp_outage(lab, FALLBACK)),
+    ("udp-outage-shared", |lab| bridge::udp_outage(lab, SHARED)),
+    ("gateway-crash", bridge::gateway_crash),
 ];
 const AT_ONCE: usize = 4;
 

@@ -16,7 +16,7 @@ use crate::lab::{
 };
 
 const PRIVATE_WARNING: &str = "sent to the private address";
-const PROXY_WARNING: &str = "proxy";
+pub(super) const PROXY_WARNING: &str = "proxy";
 
 pub(super) fn cloud_nat(lab: &Lab) -> Result<String> {
     const CLOUD: Layout = Layout { routers: &[Nat::OneToOne], machines: 1 };
@@ -37,7 +37,7 @@ pub(super) fn rewriting_proxy(lab: &Lab) -> Result<String> {
     Ok(format!("the operator is warned, and the relay carried all {} datagrams", nothing_lost(&mut game)?))
 }
 
-fn advertised(lab: &Lab, layout: Layout) -> Result<Station<'_>> {
+pub(super) fn advertised(lab: &Lab, layout: Layout) -> Result<Station<'_>> {
     let site = Site::build(&lab.internet, layout)?;
     let flag = format!("--advertise={}", site.public);
     Station::start(lab, site, |options| options.flag(flag))
@@ -55,7 +55,9 @@ fn warns(station: &Station, words: &str) -> Result<()> {
 pub(super) fn udp_closed(lab: &Lab) -> Result<String> {
     let (station, site) = (Station::public(lab)?, Site::build(&lab.internet, Kind::PortRestricted)?);
     let port = station.service.udp.port().to_string();
-    station.site.block(&[format!("udp dport {port}")])?;
+    let gateway = station.service.realtime.split('/').nth(2).and_then(|at| at.rsplit(':').next());
+    let gateway = gateway.context("the gateway's URL has no port")?;
+    station.site.block(&[format!("udp dport {port}"), format!("tcp dport {gateway}")])?;
     let mut doctor = station.spawn(&site, &["doctor"])?;
     ensure!(!doctor.wait()?.success(), "`doctor` found nothing wrong: {:?}", doctor.rest()?);
     let log = doctor.log();
@@ -66,7 +68,8 @@ pub(super) fn udp_closed(lab: &Lab) -> Result<String> {
 
 pub(super) fn doctor_kinds(lab: &Lab) -> Result<String> {
     let station = Station::public(lab)?;
-    for kind in Kind::all() {
+    let kinds = Kind::all().filter(|kind| *kind != Kind::UdpBlocked);
+    for kind in kinds.clone() {
         let expected = match kind {
             Kind::None => "none",
             Kind::Sequential => "sequential",
@@ -76,7 +79,7 @@ pub(super) fn doctor_kinds(lab: &Lab) -> Result<String> {
         let found = diagnose(&station, &Site::build(&lab.internet, kind)?).context(kind)?;
         ensure!(found == expected, "`doctor` calls the mapping of `{kind}` {found}, not {expected:?}");
     }
-    Ok(format!("`doctor` tells the mapping of all {} kinds", Kind::all().count()))
+    Ok(format!("`doctor` tells the mapping of all {} kinds with UDP", kinds.count()))
 }
 
 fn diagnose(station: &Station, site: &Site) -> Result<Value> {

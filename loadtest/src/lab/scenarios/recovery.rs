@@ -75,7 +75,7 @@ fn best_path(terms: Terms) -> Path {
 }
 
 /// Waits for play to resume, and gives the longest silence on either side.
-fn gap(game: &mut Match) -> Result<Duration> {
+pub(super) fn gap(game: &mut Match) -> Result<Duration> {
     let [host, client] = game.play_more(A_WHILE)?;
     ensure!(host.repeated + client.repeated == 0, "datagrams were repeated: {host:?}, {client:?}");
     Ok(host.longest_gap.max(client.longest_gap))
