@@ -28,8 +28,12 @@ impl Origins {
     /// The request's origin, if it is allowed.
     pub fn allow(&self, headers: &HeaderMap) -> Option<HeaderValue> {
         let origin = headers.get(header::ORIGIN)?;
-        let listed = |allowed: &String| allowed == ANY || allowed.as_bytes() == origin.as_bytes();
-        self.0.iter().any(listed).then(|| origin.clone())
+        self.lists(origin.as_bytes()).then(|| origin.clone())
+    }
+
+    /// Whether `origin`, as a browser sent it, is allowed.
+    pub fn lists(&self, origin: &[u8]) -> bool {
+        self.0.iter().any(|allowed| allowed == ANY || allowed.as_bytes() == origin)
     }
 }
 

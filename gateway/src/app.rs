@@ -8,9 +8,14 @@ use muster_shared::{
     control::Sample,
     gateway::{Addresses, Command},
 };
-use tokio::sync::watch;
 
-use crate::{bridge::Bridge, hub::Hub, script::Scripts, setup::Settings, transport::websocket::Door};
+use crate::{
+    bridge::Bridge,
+    hub::Hub,
+    script::Scripts,
+    setup::Settings,
+    transport::{udp, websocket::Door},
+};
 
 pub(crate) struct App {
     pub(crate) settings: ArcSwap<Settings>,
@@ -18,9 +23,9 @@ pub(crate) struct App {
     pub(crate) scripts: Arc<Scripts>,
     pub(crate) bridge: Bridge,
     pub(crate) door: Door,
+    pub(crate) udp: udp::Listeners,
     pub(crate) epoch: Epoch,
-    /// What players are told.
-    pub(crate) addresses: watch::Sender<Addresses>,
+    pub(crate) websocket_url: String,
 }
 
 impl App {
@@ -28,8 +33,15 @@ impl App {
         self.settings.load_full()
     }
 
+    /// What players are told.
+    pub(crate) fn addresses(&self) -> Addresses {
+        let udp::Addresses { quic, enet, certificate_hashes } = self.udp.addresses().borrow().clone();
+        Addresses { websocket: self.websocket_url.clone(), quic, enet, certificate_hashes }
+    }
+
     pub(crate) fn obey(&self, command: Command) {
-        if let Command::Serve { mediators, .. } = &command {
+        if let Command::Serve { tenants, mediators, .. } = &command {
+            self.udp.set_tenants(tenants);
             self.bridge.set_mediators(mediators.clone());
         }
         self.hub.command(command);

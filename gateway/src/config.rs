@@ -9,7 +9,7 @@ use muster_edge::{AddressRange, Caps, ConfigError, ForwardingHeader, TlsConfig, 
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
-use crate::{GameConfig, HubConfig};
+use crate::{GameConfig, HubConfig, UdpConfig, transport::udp::Listeners};
 
 /// The `[gateway]` table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,8 +34,12 @@ pub struct Config {
     /// The certificate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tls: Option<TlsConfig>,
-    /// How many WebSockets are held, and how dead ones are found.
+    /// How many connections are held, and how dead ones are found.
     pub connections: ConnectionsConfig,
+    /// The port of QUIC and WebTransport.
+    pub quic: UdpConfig,
+    /// The port of ENet.
+    pub enet: UdpConfig,
     /// What rooms and their members may take.
     pub rooms: HubConfig,
     /// Game logic, by tenant name.
@@ -55,6 +59,8 @@ impl Default for Config {
             origins: vec!["*".into()],
             tls: None,
             connections: ConnectionsConfig::default(),
+            quic: UdpConfig::default(),
+            enet: UdpConfig::default(),
             rooms: HubConfig::default(),
             games: BTreeMap::new(),
         }
@@ -91,6 +97,7 @@ impl Config {
         self.proxy_url()?;
         check_range("gateway.connections.max", self.connections.max as u64, 1..=100_000_000)?;
         check_range("gateway.connections.ping_seconds", self.connections.ping_seconds, 1..=3600)?;
+        Listeners::validate(&self.quic, &self.enet)?;
         GameConfig::validate_all(&self.games)?;
         self.rooms.validate().map_err(|(key, problem)| ConfigError::new(key, problem))
     }

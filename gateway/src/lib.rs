@@ -20,3 +20,4 @@ pub use muster_edge::{AddressRange, ConfigError, ForwardingHeader, TlsConfig};
 pub use script::{BackendConfig, GameConfig};
 pub use server::{Gateway, StartError};
 pub use setup::Setup;
+pub use transport::udp::UdpConfig;

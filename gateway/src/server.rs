@@ -19,7 +19,10 @@ use crate::{
     hub::Hub,
     link,
     setup::Settings,
-    transport::websocket::{self, Door},
+    transport::{
+        udp::{Beside, Listeners},
+        websocket::{self, Door},
+    },
 };
 
 /// How long players get to hear that the gateway is going.
@@ -68,7 +71,7 @@ pub enum StartError {
 impl Gateway {
     /// Binds every listener and starts serving. Nobody is admitted before an API has connected.
     pub async fn start(setup: Setup) -> Result<Self, StartError> {
-        let settings = Settings::new(&setup)?;
+        let settings = Arc::new(Settings::new(&setup)?);
         let scripts = Arc::new(setup.load_scripts()?);
         let (listen, path) = (setup.config.listen, &setup.control_socket);
         let control = link::Listener::bind(path, setup.control_group.as_deref()).await;
@@ -78,6 +81,9 @@ impl Gateway {
             address: listen,
             cause,
         })?;
+        let (door, beside) = (Door::new(), Beside { listen, host: &settings.host() });
+        let udp =
+            Listeners::bind(&setup.config.quic, &setup.config.enet, beside, door.udp_policy(&settings))?;
         settings.warn_of_unreachable_host();
 
         let (events, queued) = mpsc::channel(link::QUEUED_EVENTS);
@@ -85,18 +91,17 @@ impl Gateway {
             hub: Hub::new(setup.config.rooms.clone(), scripts.clone(), events),
             scripts,
             bridge: Bridge::new(),
-            door: Door::new(),
+            door,
+            udp,
+            websocket_url: settings.websocket_url(address),
             epoch: Epoch::random(&mut rand::rng()),
-            addresses: watch::Sender::new(Addresses {
-                websocket: settings.websocket_url(address),
-                ..Addresses::default()
-            }),
-            settings: ArcSwap::from_pointee(settings),
+            settings: ArcSwap::new(settings),
         });
         let (running, mut listeners, mut background) =
             (watch::Sender::new(()), JoinSet::new(), JoinSet::new());
         listeners.spawn(websocket::serve(tcp, app.clone(), running.subscribe()));
         background.spawn(link::serve(control, app.clone(), queued));
+        background.spawn(serve_udp(app.clone()));
         background.spawn(follow_certificate(app.clone()));
         Ok(Self { app, in_force: Mutex::new(setup), address, running, listeners, background })
     }
@@ -108,10 +113,11 @@ impl Gateway {
         setup.config.validate()?;
         let mut in_force = self.in_force.lock();
         let (setup, held) = setup.applicable(&in_force);
-        let settings = Settings::new(&setup)?;
+        let settings = Arc::new(Settings::new(&setup)?);
         self.app.scripts.reload(&setup.config.games, &setup.base_dir, &setup.secrets)?;
         self.app.hub.configure(setup.config.rooms.clone());
-        self.app.settings.store(Arc::new(settings));
+        self.app.udp.reload(self.app.door.udp_policy(&settings));
+        self.app.settings.store(settings);
         *in_force = setup;
         Ok(held)
     }
@@ -121,20 +127,36 @@ impl Gateway {
         self.address
     }
 
+    /// The addresses that QUIC and ENet are bound to, if they are on.
+    pub fn udp_addresses(&self) -> [Option<SocketAddr>; 2] {
+        self.app.udp.bound()
+    }
+
     /// What players are told.
     pub fn addresses(&self) -> Addresses {
-        self.app.addresses.borrow().clone()
+        self.app.addresses()
     }
 
     /// Closes the listeners, and gives players a second to hear why their connections end.
     pub async fn shutdown(mut self) {
         drop(self.running);
         self.app.hub.shutdown();
-        if timeout(SHUTDOWN_GRACE, self.listeners.join_all()).await.is_err() {
+        let closed = async {
+            self.listeners.join_all().await;
+            // The UDP transports' connections have no task here to wait for.
+            while self.app.door.open() > 0 {
+                sleep(Duration::from_millis(10)).await;
+            }
+        };
+        if timeout(SHUTDOWN_GRACE, closed).await.is_err() {
             tracing::debug!("stopped with connections still open");
         }
         self.background.shutdown().await;
     }
+}
+
+async fn serve_udp(app: Arc<App>) {
+    app.udp.serve(app.hub.clone()).await;
 }
 
 async fn follow_certificate(app: Arc<App>) {

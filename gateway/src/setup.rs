@@ -54,6 +54,8 @@ impl Setup {
         hold!("gateway_socket", control_socket);
         hold!("mediator.control_group", control_group);
         hold!("gateway.listen", config.listen);
+        hold!("gateway.quic", config.quic);
+        hold!("gateway.enet", config.enet);
         hold!("gateway.host", config.host);
         hold!("gateway.public_url", config.public_url);
         hold!("gateway.insecure_http", config.insecure_http);
@@ -94,19 +96,18 @@ impl Settings {
         let scheme = if self.certificate.is_some() { "wss" } else { "ws" };
         match &self.proxy_url {
             Some(url) => url.as_str().trim_end_matches('/').to_owned(),
-            None => format!("{scheme}://{}", self.advertised(bound)),
+            None => format!("{scheme}://{}:{}", self.host(), bound.port()),
         }
     }
 
-    /// The `HOST:PORT` that players are told of a listener at `bound`.
-    pub(crate) fn advertised(&self, bound: SocketAddr) -> String {
-        let host = match (self.public_host(), bound.ip()) {
+    /// The host that players are told, as a URL spells it.
+    pub(crate) fn host(&self) -> String {
+        match (self.public_host(), self.config.listen.ip()) {
             (Some(host), _) => host.to_owned(),
             (None, IpAddr::V4(Ipv4Addr::UNSPECIFIED)) => ip_as_host(Ipv4Addr::LOCALHOST.into()),
             (None, IpAddr::V6(Ipv6Addr::UNSPECIFIED)) => ip_as_host(Ipv6Addr::LOCALHOST.into()),
             (None, ip) => ip_as_host(ip),
-        };
-        format!("{host}:{}", bound.port())
+        }
     }
 
     fn public_host(&self) -> Option<&str> {

@@ -95,6 +95,12 @@ pub(crate) struct GatewayFlags {
     /// The gateway's WebSocket address [default: port 7352 on the IP of --http, or a free port if that moved]
     #[arg(long, value_name = "ADDR", value_parser = address::parse)]
     pub(crate) gateway: Option<SocketAddr>,
+    /// The gateway's UDP address for QUIC and WebTransport [default: port 7352 on the IP of --gateway]
+    #[arg(long, value_name = "ADDR", value_parser = address::parse)]
+    pub(crate) quic: Option<SocketAddr>,
+    /// The gateway's UDP address for ENet [default: port 7353 on the IP of --gateway]
+    #[arg(long, value_name = "ADDR", value_parser = address::parse)]
+    pub(crate) enet: Option<SocketAddr>,
 }
 
 /// The gateway's own flags, and those of other roles that its defaults follow.
@@ -130,8 +136,9 @@ impl GatewayRoleFlags {
 
     pub(crate) fn to_args(&self) -> Vec<String> {
         let (api, mediator) = self.followed();
-        let own = self.own.gateway.map(|address| format!("--gateway={address}"));
-        own.into_iter().chain(api.to_args()).chain(mediator.to_args()).collect()
+        let own = [("gateway", self.own.gateway), ("quic", self.own.quic), ("enet", self.own.enet)];
+        let own = own.into_iter().filter_map(|(flag, address)| Some(format!("--{flag}={}", address?)));
+        own.chain(api.to_args()).chain(mediator.to_args()).collect()
     }
 
     fn followed(&self) -> (ApiFlags, MediatorFlags) {

@@ -34,6 +34,8 @@ impl Config {
             gateway.listen = beside(api.listen, gateway.listen.port());
         }
         gateway.listen = flags.gateway.unwrap_or(gateway.listen);
+        gateway.quic.listen = flags.quic.or(gateway.quic.listen);
+        gateway.enet.listen = flags.enet.or(gateway.enet.listen);
         if lacks("host") && lacks("public_url") {
             gateway.host = public_host(gateway.listen, mediator);
         }

@@ -43,6 +43,7 @@ impl Served for Running {
             json!({
                 "event": "ready", "websocket": url, "quic": addresses.quic,
                 "enet": addresses.enet, "listen": [self.gateway.address()],
+                "listen_udp": self.gateway.udp_addresses(),
             }),
             format!("The gateway is at {url}."),
         );

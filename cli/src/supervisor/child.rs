@@ -23,7 +23,7 @@ const GRACE: Duration = Duration::from_secs(5);
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 enum Greeting {
-    Ready(Ready),
+    Ready(Box<Ready>),
     Failed { message: String },
 }
 
@@ -39,6 +39,9 @@ pub(super) struct Ready {
     pub(super) operator: Option<String>,
     pub(super) udp: Option<SocketAddr>,
     pub(super) backend: Option<String>,
+    /// The gateway's QUIC and ENet as bound.
+    #[serde(default)]
+    pub(super) listen_udp: [Option<SocketAddr>; 2],
     /// What the gateway tells players.
     pub(super) websocket: Option<String>,
     pub(super) quic: Option<String>,
@@ -72,7 +75,7 @@ impl Child {
             timeout(START, lines.next_line()).await.context("it hangs; MUSTER_LOG=debug shows where")??;
         let Some(line) = line else { bail!("it ended with {}; see its log above", self.ended().await?) };
         match serde_json::from_str(&line).context("its first line is no greeting")? {
-            Greeting::Ready(ready) => Ok(ready),
+            Greeting::Ready(ready) => Ok(*ready),
             Greeting::Failed { message } => bail!(message),
         }
     }

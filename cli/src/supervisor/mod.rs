@@ -119,7 +119,8 @@ impl Supervisor {
     async fn start_gateway(&mut self, mut flags: GatewayRoleFlags) -> Result<(u32, Ready)> {
         self.gateway.flags = flags.to_args();
         let (pid, ready) = self.gateway.start().await?;
-        flags.own = GatewayFlags { gateway: ready.listen.first().copied() };
+        let [quic, enet] = ready.listen_udp;
+        flags.own = GatewayFlags { gateway: ready.listen.first().copied(), quic, enet };
         self.gateway.flags = flags.to_args();
         Ok((pid, ready))
     }

@@ -51,6 +51,8 @@ impl Settings {
             route_quota = muster_api::TenantConfig::default().route_bytes_per_second,
             advertise = list(&mediator.advertise),
             workers = workers,
+            quic = setting("quic.listen", gateway.quic, "127.0.0.1:7352"),
+            enet = setting("enet.listen", gateway.enet, "127.0.0.1:7353"),
             gateway = setting("listen", gateway.gateway, "127.0.0.1:7352"),
             backend = mediator.backend,
             publisher_key_hash = publisher_key_hash,

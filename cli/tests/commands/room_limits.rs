@@ -85,7 +85,7 @@ fn unknown_expired_and_revoked_tokens_get_the_same_bytes() {
 }
 
 #[test]
-fn silence_and_a_message_out_of_order_end_the_connection() {
+fn silence_and_a_message_out_of_order_are_refused() {
     let service = rig::service();
     let began = Instant::now();
     let (mut silent, mut bytes) = (Player::connect(&service.realtime).unwrap(), Vec::new());
@@ -99,7 +99,10 @@ fn silence_and_a_message_out_of_order_end_the_connection() {
     assert!(began.elapsed() >= HANDSHAKE);
 
     admitted.send(FromClient::Auth(Token::new(""))).unwrap();
-    assert_eq!(closed_as(&mut admitted), Outcome::InvalidRequest);
+    let refused = admitted.until(|envelope| {
+        if let FromGateway::RoomRefused { outcome, .. } = envelope { Some(outcome) } else { None }
+    });
+    assert_eq!(refused.unwrap(), Outcome::InvalidRequest);
 }
 
 #[test]
@@ -132,7 +135,7 @@ fn a_sixty_fifth_open_rpc_is_refused() {
     });
     let (id, result) = answer.unwrap();
     assert_eq!(id, 65);
-    assert!(result.unwrap_err().starts_with(b"overloaded"));
+    assert!(result.unwrap_err().starts_with(b"rate_limited"));
 }
 
 #[test]

@@ -76,6 +76,7 @@ fn two_services_run_side_by_side() {
     let (one, other) = (rig::service(), rig::service());
     assert_ne!(one.operator, other.operator);
     assert_ne!(one.realtime, other.realtime);
+    assert!(one.quic != other.quic && one.enet != other.enet);
     assert_ne!(one.key, other.key);
     assert!(one.metrics().is_ok() && other.metrics().is_ok());
 }

@@ -89,8 +89,8 @@ async fn write_events(
     events: &mut mpsc::Receiver<Event>,
     scrapes: &Semaphore,
 ) -> Result<Infallible, LinkError> {
-    let mut addresses = app.addresses.subscribe();
-    let mut bytes = welcome(app.epoch, addresses.borrow_and_update().clone());
+    let mut moves = app.udp.addresses();
+    let mut bytes = welcome(app.epoch, app.addresses());
     app.hub.link_up();
     let mut batch = Vec::new();
     loop {
@@ -98,7 +98,7 @@ async fn write_events(
         bytes.clear();
         tokio::select! {
             1.. = events.recv_many(&mut batch, BATCH_EVENTS) => {}
-            Ok(()) = addresses.changed() => batch.push(Event::Moved(addresses.borrow_and_update().clone())),
+            Ok(()) = moves.changed() => batch.push(Event::Moved(app.addresses())),
             Ok(scrape) = scrapes.acquire() => {
                 scrape.forget();
                 batch.push(Event::Stats(app.samples().await));

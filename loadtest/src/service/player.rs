@@ -3,9 +3,10 @@
 use std::{
     io::{Read, Write},
     net::TcpStream,
+    time::Instant,
 };
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use muster_shared::{
     Token,
     room::{AuthResult, Envelope, FromClient, FromGateway, RoomId},
@@ -52,7 +53,9 @@ impl<S: Read + Write> Player<S> {
 
     /// The next envelope, or `None` if the gateway closes properly.
     pub fn receive(&mut self) -> Result<Option<FromGateway>> {
+        let deadline = Instant::now() + DEADLINE;
         loop {
+            ensure!(Instant::now() < deadline, "the gateway sent only pings");
             match self.socket.read()? {
                 Message::Binary(mut message) => {
                     let Envelope { kind, body } = Envelope::take(&mut message)?;

@@ -5,7 +5,7 @@ mod enet;
 mod quic;
 
 use std::{
-    net::IpAddr,
+    net::{IpAddr, SocketAddr},
     sync::Arc,
     time::{Duration, SystemTime},
 };
@@ -69,6 +69,7 @@ pub(crate) struct Listeners {
     shared: Arc<Shared>,
     quic: Option<quic::Listener>,
     enet: Mutex<Option<enet::Listener>>,
+    bound: [Option<SocketAddr>; 2],
     addresses: watch::Sender<Addresses>,
 }
 
@@ -88,15 +89,34 @@ impl Listeners {
         let certificates = Arc::new(quic::Certificates::new(SystemTime::now()));
         certificates.prefer(policy.certificate.clone());
         let shared = Arc::new(Shared { policy: ArcSwap::from_pointee(policy), certificates });
-        let quic =
-            config::QUIC.open(quic, beside, |socket| quic::Listener::new(socket, shared.clone()))?.unzip();
-        let enet =
-            config::ENET.open(enet, beside, |socket| enet::Listener::new(socket, shared.clone()))?.unzip();
+        let mut bound = [None; 2];
+        let quic = config::QUIC
+            .open(quic, beside, |socket| {
+                bound[0] = Some(socket.local_addr()?);
+                quic::Listener::new(socket, shared.clone())
+            })?
+            .unzip();
+        let enet = config::ENET
+            .open(enet, beside, |socket| {
+                bound[1] = Some(socket.local_addr()?);
+                enet::Listener::new(socket, shared.clone())
+            })?
+            .unzip();
         let addresses = Addresses { quic: quic.1, enet: enet.1, certificate_hashes: Vec::new() };
-        let this =
-            Self { shared, quic: quic.0, enet: Mutex::new(enet.0), addresses: watch::Sender::new(addresses) };
+        let this = Self {
+            shared,
+            quic: quic.0,
+            enet: Mutex::new(enet.0),
+            bound,
+            addresses: watch::Sender::new(addresses),
+        };
         this.publish_hashes();
         Ok(this)
+    }
+
+    /// Where QUIC and ENet listen, if they are on.
+    pub(crate) fn bound(&self) -> [Option<SocketAddr>; 2] {
+        self.bound
     }
 
     /// They change with the certificates.

@@ -12,7 +12,7 @@ use muster_edge::{AddressRange, Caps, Gate, Overflow, Pass, Proxies, Transport, 
 use muster_shared::{Outcome, control::Sample};
 use tokio_tungstenite::tungstenite::http::{HeaderMap, StatusCode, header::ORIGIN};
 
-use crate::{Config, setup::Settings};
+use crate::{Config, setup::Settings, transport::udp::Policy};
 
 /// Why a connection got no WebSocket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,6 +121,18 @@ impl Door {
         Ok(self.gate.admit(peer, config.caps())?)
     }
 
+    /// Holds the UDP transports to the same caps, origins and certificate.
+    pub(crate) fn udp_policy(&self, settings: &Arc<Settings>) -> Policy {
+        let (gate, for_caps, for_origins) = (self.gate.clone(), settings.clone(), settings.clone());
+        Policy {
+            certificate: settings.certificate.clone(),
+            admit: Box::new(move |source| {
+                gate.admit(source, Caps { uncounted: &[], ..for_caps.config.caps() }).ok()
+            }),
+            allows: Box::new(move |origin| for_origins.origins.lists(origin.as_bytes())),
+        }
+    }
+
     /// Judges a request to upgrade. A proxy's pass is exchanged for the player's own.
     pub(super) fn admit(
         &self,
@@ -142,6 +154,10 @@ impl Door {
         Ok(())
     }
 
+    pub(crate) fn open(&self) -> usize {
+        self.gate.open()
+    }
+
     pub(super) fn count(&self, refusal: Refusal) {
         self.refusals[refusal as usize].fetch_add(1, Relaxed);
     }
@@ -158,7 +174,7 @@ impl Door {
             sample("tcp_refusals_total", "Connections that got no WebSocket.", labels, count.load(Relaxed))
         });
         let open =
-            sample("open_connections", "Connections, admitted or not.", Vec::new(), self.gate.open() as u64);
+            sample("open_connections", "Connections, admitted or not.", Vec::new(), self.open() as u64);
         refusals.chain([open]).collect()
     }
 }
