@@ -17,7 +17,7 @@ use muster_shared::{
 use crate::fixture::{Player, Rig, TENANT};
 
 /// Makes `source` the tenant's script, under limits that an unoptimised build keeps to.
-fn install<'a>(setup: &'a mut Setup, source: impl AsRef<[u8]>) -> &'a mut GameConfig {
+fn install(setup: &mut Setup, source: impl AsRef<[u8]>) -> &mut GameConfig {
     std::fs::write(setup.base_dir.join("game.lua"), source).unwrap();
     let game = setup.config.games.entry(TENANT.into()).or_insert_with(|| GameConfig::new("game.lua"));
     (game.hook_ms, game.cpu_percent) = (5000, 100);
