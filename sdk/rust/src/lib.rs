@@ -39,6 +39,7 @@ mod managed;
 pub mod node;
 mod options;
 mod regions;
+pub mod rooms;
 mod session;
 mod shared_socket;
 mod survey;

@@ -1,0 +1,10 @@
+//! The SDK's lobby, rooms and dedicated servers, against a real `muster up`.
+
+mod calls;
+mod dedicated;
+mod enet;
+mod lobby;
+mod play;
+mod proxy;
+mod reconnection;
+mod rig;
