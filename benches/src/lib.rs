@@ -1,10 +1,11 @@
 //! Bare UDP forwarders, which mark the least that relaying a datagram can cost.
 //!
 //! A datagram begins with a big-endian port, and is sent on whole to that port of 127.0.0.1. Nothing is
-//! authenticated, so a forwarder listens and sends only on loopback.
+//! authenticated, so a forwarder listens and sends only on loopback. [`broadcast()`] marks the same floor for rooms.
 
 #![allow(unsafe_code)]
 
+mod broadcast;
 mod buffer_ring;
 mod mmsg;
 mod pacer;
@@ -15,6 +16,7 @@ mod uring;
 
 use std::{convert::Infallible, io, net::SocketAddr, time::Duration};
 
+pub use crate::broadcast::broadcast;
 use crate::socket::Socket;
 
 /// The length of the port that begins each datagram.

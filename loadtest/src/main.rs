@@ -4,6 +4,7 @@ mod compare;
 mod harness;
 mod lab;
 mod report;
+mod rooms;
 mod scenario;
 mod terminal;
 mod traffic;
@@ -51,6 +52,12 @@ enum Command {
     Compare(compare::Options),
     #[command(hide = true)]
     Forward(compare::forwarder::Options),
+    /// Measure the gateway's rooms beside a bare broadcast server, on loopback
+    Rooms(rooms::Options),
+    #[command(hide = true)]
+    Broadcast,
+    #[command(hide = true)]
+    Crowd,
     /// Simulate joins over modelled NATs and bad networks, or replay one
     Sim(muster_load::sim::command::Options),
     /// Connect real peers through real kernel NATs, in namespaces of its own
@@ -83,6 +90,9 @@ fn run(arguments: &Arguments) -> Result<()> {
         Command::Flood(options) => scenario::flood::run(options)?,
         Command::Compare(options) => return compare::run(options, arguments.json),
         Command::Forward(options) => return compare::forwarder::run(options),
+        Command::Rooms(options) => return rooms::run(options, arguments.json),
+        Command::Broadcast => return rooms::bare::run(),
+        Command::Crowd => return rooms::crowd::run(),
         Command::Sim(options) => return muster_load::sim::command::run(options, arguments.json),
         Command::Nat(options) => return lab::run(options, arguments.json),
         Command::NatPeer(options) => return lab::peer::run(options),

@@ -10,7 +10,7 @@ use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFl
 use tokio::io::{Interest, unix::AsyncFd};
 
 /// Tokio's timers round up to a millisecond, which every latency would then include.
-pub(super) struct Alarm(AsyncFd<Timer>);
+pub(crate) struct Alarm(AsyncFd<Timer>);
 
 struct Timer(TimerFd);
 
@@ -22,14 +22,14 @@ impl AsRawFd for Timer {
 
 impl Alarm {
     #[expect(unsafe_code, reason = "tokio has no safe way to watch a timerfd")]
-    pub(super) fn new() -> io::Result<Self> {
+    pub(crate) fn new() -> io::Result<Self> {
         let timer =
             TimerFd::new(ClockId::CLOCK_MONOTONIC, TimerFlags::TFD_NONBLOCK | TimerFlags::TFD_CLOEXEC)?;
         // SAFETY: `Timer` owns its descriptor, never replaces it, and closes it only when dropped.
         Ok(Self(unsafe { AsyncFd::register_with_interest(Timer(timer), Interest::READABLE) }?))
     }
 
-    pub(super) async fn sleep_until(&self, due: Instant) -> io::Result<()> {
+    pub(crate) async fn sleep_until(&self, due: Instant) -> io::Result<()> {
         let left = || Some(due.saturating_duration_since(Instant::now())).filter(|left| !left.is_zero());
         if left().is_none() {
             // Catching up must not starve the operations under way.

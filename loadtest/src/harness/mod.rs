@@ -17,6 +17,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::runtime::{Builder, Runtime};
 
 pub(crate) use self::{
+    alarm::Alarm,
     cores::Cores,
     forward::Forwarding,
     load::{Load, duration},

@@ -5,6 +5,7 @@ mod directory;
 mod joins;
 mod lab;
 mod relay;
+mod rooms;
 mod rotation;
 mod targets;
 
