@@ -13,7 +13,8 @@ pub(crate) fn run(location: &Location, output: Output) -> Result<()> {
     let file = location.file();
     let mut config = Config::load(&file)?;
     config.complete_gateway(&GatewayFlags::default());
-    Role::ALL.into_iter().try_for_each(|role| role.check(&config))?;
+    // The gateway borrows the others' settings, so a mistake in those is found where it was made.
+    [Role::Mediator, Role::Api, Role::Gateway].into_iter().try_for_each(|role| role.check(&config))?;
     let Config { api, mediator, gateway, log, tenants, .. } = &config;
     let tenants: Vec<_> = tenants.iter().map(|tenant| tenant.name.trim()).collect();
     output.event(

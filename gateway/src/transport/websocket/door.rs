@@ -178,3 +178,35 @@ impl Door {
         refusals.chain([open]).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Setup;
+
+    #[test]
+    fn a_plain_connection_that_bypasses_the_proxy_needs_insecure_http() {
+        for (peer, insecure_http, expected) in [
+            ("192.0.2.1", false, Ok(())),
+            ("127.0.0.1", false, Ok(())),
+            ("192.0.2.2", false, Err(Refusal::Unencrypted)),
+            ("192.0.2.2", true, Ok(())),
+        ] {
+            let trusted_proxies = vec!["192.0.2.1".parse().unwrap()];
+            let setup = Setup {
+                config: Config { trusted_proxies, insecure_http, ..Config::default() },
+                secrets: Default::default(),
+                control_socket: Default::default(),
+                control_group: None,
+                base_dir: Default::default(),
+            };
+            let door = Door::new();
+            let mut pass = door.enter(peer.parse().unwrap(), &setup.config).unwrap();
+            assert_eq!(
+                door.admit(&mut pass, &HeaderMap::new(), &Settings::new(&setup).unwrap()),
+                expected,
+                "{peer}"
+            );
+        }
+    }
+}
