@@ -9,7 +9,7 @@ from collections import defaultdict
 
 import requests
 import schemathesis
-from schemathesis.core.failures import AcceptedNegativeData
+from schemathesis.core.failures import AcceptedNegativeData, ServerError
 from schemathesis.openapi.checks import RejectedPositiveData
 
 API, OPERATOR = os.environ["MUSTER_API"], os.environ["MUSTER_OPERATOR"]
@@ -17,7 +17,7 @@ KEY, OPERATOR_KEY = os.environ["MUSTER_KEY"], os.environ["MUSTER_OPERATOR_KEY"]
 TENANT, LISTED = os.environ["MUSTER_TENANT"], os.environ["LISTED_SESSION"]
 PEER_KEY = "11" * 32
 NATS = ["unknown", "none", "stable", "sequential", "random"]
-ID = re.compile("[0-9a-fA-F]{32}")
+ID, ROOM = re.compile("[0-9a-fA-F]{32}"), re.compile("[0-9]{1,20}")
 # Rules between fields decide these requests, so few generated bodies succeed. Every other valid one is
 # replaced by the next of these.
 BODIES = {
@@ -26,6 +26,8 @@ BODIES = {
         {"client_key": PEER_KEY, "match": {}, "seats": 2},
     ],
     "create_token": [{"tenant": TENANT}, {"user_id": "42"}, {"tenant": TENANT}],
+    "create_room_ticket": [{"match": {"mode": "ctf"}}, {"create": {"name": "Den"}}],
+    "register_server": [{"max_rooms": 4.0, "modes": ["ctf"]}],
     "revoke_player": [{"user_id": "43"}, {"user_id": "43", "seconds": 5}],
     "revoke_as_operator": [{"tenant": TENANT, "user_id": "43", "seconds": 5.0}],
 }
@@ -43,7 +45,9 @@ RULES = [
     "bytes as JSON; the limit is",
     # Only the service can make a cursor, or knows how far the events have got.
     "`cursor` must be the `next`",
-    "this session's newest event is",
+    "newest event is",
+    # A room's text is limited in bytes, and its id by its value.
+    "a room's ",
 ]
 
 http = requests.Session()
@@ -104,6 +108,11 @@ def target(operation, path, kind):
             # The listed match's lease stays with its host, so this is another's, and is refused.
             return attempt, session(operation, kind)[1]
         return attempt, report_token if kind == "report_token" else credential(kind)
+    if "/servers/{id}" in path:
+        server = call("POST", f"{API}/v1/servers", KEY, {})
+        return server["id"], server["lease"]
+    if "/rooms/{id}" in path:
+        return call("POST", f"{API}/v1/rooms/tickets", KEY, {"create": {}})["room"]["id"], credential(kind)
     return None, credential(kind)
 
 
@@ -131,7 +140,8 @@ def before_call(context, case, kwargs):
     # The last round of each four keeps its generated id, unless schemathesis has learnt that of the listed
     # match, which later requests need.
     lap, given = turn // len(kinds), str(case.path_parameters.get("id"))
-    if real and ID.fullmatch(given) and (lap % 4 != 3 or given.lower() == LISTED):
+    shape = ROOM if "/rooms/{id}" in case.path else ID
+    if real and shape.fullmatch(given) and (lap % 4 != 3 or given.lower() == LISTED):
         case.path_parameters["id"] = real
     if valid and lap % 2 == 0:
         if operation in BODIES:
@@ -143,7 +153,7 @@ def before_call(context, case, kwargs):
         if "tenant" in case.query:
             case.query["tenant"] = TENANT
     # A long poll with nothing to tell would wait its whole time.
-    if operation == "session_events" and waits(case.query.get("wait", "")):
+    if operation in ("session_events", "server_events") and waits(case.query.get("wait", "")):
         case.query["wait"] = 0
 
 
@@ -168,6 +178,9 @@ def after_call(context, case, response):
 @schemathesis.hook
 def filter_failure(context, failure, case, response):
     """Keeps every failure but those where the API differs on purpose."""
+    if isinstance(failure, ServerError):
+        # No dedicated server here proves its presence, so none is given a room.
+        return "no dedicated server is present" not in response.text
     if isinstance(failure, RejectedPositiveData):
         # A generated `If-Match` is seldom the current revision.
         return response.status_code != 412 and not any(rule in response.json()["detail"] for rule in RULES)

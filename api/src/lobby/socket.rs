@@ -69,7 +69,8 @@ impl Socket {
             page_rooms: PAGE_LISTINGS,
         };
         let now = Instant::now();
-        let next_ping = now + Duration::from_secs(config.ping_seconds);
+        // The handshake has its own deadline.
+        let next_ping = now + HANDSHAKE + Duration::from_secs(config.ping_seconds);
         Self { stream, limits, next_ping, silent_pings: 0, minute: (now, 0) }
     }
 

@@ -2,7 +2,9 @@
 
 mod directory;
 mod edge;
+mod fake_gateway;
 mod fake_mediator;
 mod identity;
 mod operations;
+mod rooms;
 mod service;

@@ -8,6 +8,7 @@ mod drivers;
 mod enet;
 mod junk;
 mod listings;
+mod lobby;
 mod matchmaking;
 mod migration;
 mod moderation;

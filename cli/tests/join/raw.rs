@@ -64,7 +64,7 @@ impl Bearer {
         Self::new(Kind::Punch, &meeting.capability, role, meeting.tenant_id)
     }
 
-    fn new(kind: Kind, capability: &Capability, role: Role, tenant: TenantId) -> Self {
+    pub(crate) fn new(kind: Kind, capability: &Capability, role: Role, tenant: TenantId) -> Self {
         let (purpose, cookie, report) = (Purpose::Arrive, Cookie::default(), Report::default());
         let request = Request { sequence: 0, purpose, role, tenant, cookie, report };
         Self { capability: capability.clone(), kind, request }

@@ -6,6 +6,7 @@ mod datagram_vectors;
 mod documentation;
 mod frames;
 mod generate;
+mod join_tickets;
 mod noise_vectors;
 mod relayed;
 mod replays;

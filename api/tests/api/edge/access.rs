@@ -6,19 +6,27 @@ use muster_api::OperatorConfig;
 use muster_shared::{
     Token,
     control::{Command, Event},
-    http::Registration,
+    http::{Registration, ServerRegistration},
+    room::RoomId,
 };
 use ring::digest::{SHA256, digest};
 use serde_json::{Value, json};
 
-use crate::service::{Answer, CLIENT_KEY, HOST_KEY, Http, OPERATOR_KEY, Service, send};
+use crate::{
+    fake_gateway::FakeGateway,
+    service::{Answer, CLIENT_KEY, HOST_KEY, Http, OPERATOR_KEY, Service, send},
+};
 
-const KINDS: [&str; 5] = ["publisher_key", "player_token", "lease", "report_token", "operator_key"];
+const KINDS: [&str; 6] =
+    ["publisher_key", "player_token", "lease", "report_token", "operator_key", "server_lease"];
 const OTHERS_OPERATOR_KEY: &str = "the-operator-key-of-the-other-tenant";
 /// Listed here, so that a route which forgets its `security` fails.
-const OPEN: [&str; 4] = ["GET /healthz", "GET /readyz", "GET /openapi.json", "GET /v1/keys"];
+const OPEN: [&str; 5] = ["GET /v1/lobby", "GET /healthz", "GET /readyz", "GET /openapi.json", "GET /v1/keys"];
 /// These cannot name a tenant or its objects, so they serve a stranger within the stranger's own.
-const WITHIN_OWN_TENANT: [&str; 6] = [
+const WITHIN_OWN_TENANT: [&str; 9] = [
+    "GET /v1/realtime",
+    "GET /v1/rooms",
+    "POST /v1/servers",
     "POST /v1/sessions",
     "GET /v1/sessions",
     "POST /v1/probes",
@@ -73,7 +81,10 @@ struct Studio {
     host: Registration,
     attempt: String,
     subject: String,
-    credentials: [Token; 5],
+    server: ServerRegistration,
+    /// Of that server.
+    room: RoomId,
+    credentials: [Token; 6],
 }
 
 impl Studio {
@@ -82,16 +93,27 @@ impl Studio {
         let issued = s.http.call("POST /v1/tokens", &s.key, json!({"user_id": "ada"})).await.expect(200);
         let (player, host) = (Token::new(issued["token"].as_str().unwrap()), s.listed(json!({})).await);
         let (grant, _) = s.join(&player, json!({"session": host.id})).await;
-        let credentials =
-            [s.key.clone(), player, host.lease.clone(), grant.report_token, Token::new(operator_key)];
+        let server = s.present_server(json!({})).await;
+        let room = s.seat("ada", json!({"match": {}, "dedicated": true})).await.room.id;
+        let credentials = [
+            s.key.clone(),
+            player,
+            host.lease.clone(),
+            grant.report_token,
+            Token::new(operator_key),
+            server.lease.clone(),
+        ];
         let subject = issued["subject"].as_str().unwrap().into();
-        Self { host, attempt: grant.meeting.attempt.to_string(), subject, credentials }
+        Self { host, attempt: grant.meeting.attempt.to_string(), subject, server, room, credentials }
     }
 
     /// The operation's request, aimed at this tenant's objects.
     fn aim(&self, operation: &Operation) -> (String, Value) {
         let route = (operation.route.replace("sessions/{id}", &format!("sessions/{}", self.host.id)))
             .replace("joins/{id}", &format!("joins/{}", self.attempt))
+            .replace("servers/{id}", &format!("servers/{}", self.server.id))
+            .replace("rooms/{id}", "rooms/{room}")
+            .replace("{room}", &self.room.to_string())
             .replace("revocations/{id}", "revocations/{subject}")
             .replace("{subject}", &self.subject);
         assert!(!route.contains('{'), "{route} needs an object here");
@@ -102,6 +124,8 @@ impl Studio {
             "POST /v1/sessions/{id}/host" => json!({"host_key": HOST_KEY}),
             "POST /v1/joins" => json!({"session": self.host.id, "client_key": CLIENT_KEY}),
             "POST /v1/joins/{id}/outcome" => json!({"outcome": "connected"}),
+            "POST /v1/rooms/tickets" => json!({"room": self.room}),
+            "PUT /v1/servers/{id}/rooms/{room}" => json!({"seated": [self.subject]}),
             "PUT /v1/ops/drain" => json!({"seconds": 600}),
             _ => json!({}),
         };
@@ -117,11 +141,12 @@ struct World {
     s: Service,
     ours: Studio,
     theirs: Studio,
+    _gateway: FakeGateway,
 }
 
 impl World {
     async fn new() -> Self {
-        let mut s = Service::launch(|setup| {
+        let (mut s, _gateway) = Service::with_gateway(|setup| {
             setup.tenants[0].players_host = true;
             setup.operators.push(OperatorConfig {
                 name: "other".into(),
@@ -134,7 +159,7 @@ impl World {
         let ours = Studio::open(&mut s, OPERATOR_KEY).await;
         std::mem::swap(&mut s.key, &mut s.other_key);
         let theirs = Studio::open(&mut s, OTHERS_OPERATOR_KEY).await;
-        Self { s, ours, theirs }
+        Self { s, ours, theirs, _gateway }
     }
 
     async fn ask(&mut self, operation: &Operation, credential: Option<Token>) -> Answer {
@@ -187,7 +212,9 @@ impl World {
             }
             if operation.takes(kind) && WITHIN_OWN_TENANT.contains(&operation.route.as_str()) {
                 let answer = self.ask(operation, Some(theirs)).await;
-                assert!(!answer.text.contains(&self.ours.host.id.to_string()), "{}", operation.route);
+                for id in [self.ours.host.id.to_string(), self.ours.room.to_string()] {
+                    assert!(!answer.text.contains(&id), "{}", operation.route);
+                }
             } else {
                 let statuses: &[u16] = if operation.takes(kind) { &[403, 404] } else { &[401, 403] };
                 self.refuses(operation, Some(theirs), statuses, &format!("another tenant's {kind}")).await;
@@ -201,6 +228,8 @@ impl World {
         self.s.http.bare(&format!("GET /v1/sessions/{}", host.id), player).await.expect(200);
         let status = self.s.http.bare(&format!("GET /v1/joins/{attempt}"), lease).await.expect(200);
         assert_eq!(status["outcome"], Value::Null);
+        let room = &self.s.http.bare("GET /v1/rooms", player).await.expect(200)["rooms"][0];
+        assert_eq!([&room["players"], &room["free"]], [0, 255]);
     }
 
     /// Makes the player the host's heir, which taking over needs beside a credential.

@@ -10,7 +10,10 @@ use super::{
     signer::{HMAC_SECRET, ISSUER, Signer, claims, encode, hs256, jwt_config, proof, seconds_now},
     token_in,
 };
-use crate::service::{Service, merged};
+use crate::{
+    rooms::client::Client,
+    service::{Service, merged},
+};
 
 async fn trusting(key_file: &str, extra: Value) -> Service {
     let launch = Service::launch(|setup| {
@@ -30,6 +33,10 @@ async fn a_jwt_gives_its_users_subject_for_no_longer_than_it_lasts() {
     let (issued, ada) = (answer.expect(200), s.vouch_for("ada").await.expect(200));
     assert_eq!((&issued["subject"], &issued["guest"]), (&ada["subject"], &json!(false)));
     assert_eq!(issued["expires_at_ms"], (now + 90) * 1000);
+
+    let (_, accepted) =
+        Client::login(&s, merged(json!({"tenant": "demo/dev"}), signer.sign(json!({})))).await;
+    assert_eq!((&accepted["subject"], &accepted["user_id"]), (&ada["subject"], &json!("ada")));
 
     let long = s.exchange(signer.sign(json!({"exp": now + 7 * 86_400}))).await.expect(200);
     assert!(long["expires_at_ms"].as_u64().unwrap() <= (seconds_now() + 86_401) * 1000);

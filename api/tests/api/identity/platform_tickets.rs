@@ -5,7 +5,10 @@ use muster_shared::Token;
 use serde_json::{Value, json};
 
 use super::{add_secret, studio::Studio, table};
-use crate::service::{Service, merged};
+use crate::{
+    rooms::client::Client,
+    service::{Service, merged},
+};
 
 async fn asking(studio: &Studio, extra: Value) -> (Service, Token) {
     let secret = new_webhook_secret();
@@ -20,6 +23,16 @@ async fn asking(studio: &Studio, extra: Value) -> (Service, Token) {
 
 fn ticket() -> Value {
     json!({"platform": " Steam", "ticket": "14000000ab"})
+}
+
+#[tokio::test]
+async fn the_lobby_takes_a_ticket_and_hides_a_suspension() {
+    let studio = Studio::answering(200, json!({"user_id": "ada"})).await;
+    let (s, _) = asking(&studio, json!({})).await;
+    let auth = merged(json!({"tenant": "demo/dev"}), ticket());
+    assert_eq!(Client::login(&s, auth.clone()).await.1["user_id"], "ada");
+    s.http.call("POST /v1/revocations", &s.key, json!({"user_id": "ada", "seconds": 600})).await.expect(200);
+    assert_eq!(Client::login(&s, auth).await.1, Client::login(&s, json!({"token": "nobody"})).await.1);
 }
 
 #[tokio::test]

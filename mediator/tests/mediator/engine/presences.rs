@@ -1,6 +1,9 @@
 //! A host proves where it is, and keeps that fresh.
 
-use muster_shared::wire::{Cookie, Purpose};
+use muster_shared::{
+    ticket::ServerId,
+    wire::{Cookie, Purpose},
+};
 
 use super::*;
 
@@ -22,6 +25,21 @@ fn a_proven_host_is_present_and_needs_no_further_cookie() {
     assert_eq!(out.events, [seen(&grant, bench.now)]);
     let answer = host.open(&out.datagrams[0].1).unwrap();
     assert_eq!((answer.sequence, answer.now), (host.request.sequence, bench.now));
+}
+
+#[test]
+fn a_dedicated_servers_endpoint_is_told_once_it_is_proven() {
+    let mut bench = Bench::new();
+    let grant = grants::presence(5, bench.now + limits::LEASE, limits::PRESENCE_FRESH, &mut bench.rng);
+    assert_eq!(bench.apply(Command::GrantServerPresence(grant.clone())).events, []);
+    let (mut holder, server) = (Holder::of_presence(&grant), ServerId::from_bytes(*grant.session.as_bytes()));
+    let (tenant, fresh_until) = (grant.tenant, bench.now + grant.fresh_for);
+    let seen = |source| [Event::ServerSeen { tenant, server, endpoint: at(source), fresh_until }];
+    for source in [HOST, HOST_V6, ELSEWHERE] {
+        assert_eq!(bench.prove(&mut holder, source).events, seen(source));
+    }
+    assert_eq!(bench.send(HOST, &holder.seal()).events, []);
+    assert_eq!(bench.apply(Command::GrantServerPresence(grant)).events, seen(ELSEWHERE));
 }
 
 #[test]
