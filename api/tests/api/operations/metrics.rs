@@ -102,6 +102,7 @@ async fn the_overview_and_usage_add_up_both_roles() {
         json!({
             "tenant": "demo/dev", "sessions": 1, "players": 1, "joins_granted": 1, "joins_refused": 1,
             "joins_connected": 1, "relayed_bytes": 900,
+            "rooms": 0, "room_players": 0, "room_tickets": 0, "servers": 0,
         })
     );
     assert_eq!(usage["tenants"][1]["relayed_bytes"], 0);
