@@ -1,7 +1,5 @@
 //! The WebSocket that a node asks for when UDP does not reach the mediator. It runs on the SDK's thread.
 
-#![expect(clippy::disallowed_methods, reason = "a driver")]
-
 use std::time::{Duration, Instant};
 
 use futures_util::{Sink, SinkExt, StreamExt};
