@@ -15,6 +15,8 @@ mod room;
 mod session;
 mod sharded;
 mod tenant;
+#[cfg(test)]
+mod tests;
 mod venue;
 pub(crate) mod wire;
 

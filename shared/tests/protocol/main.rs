@@ -10,6 +10,7 @@ mod join_tickets;
 mod noise_vectors;
 mod relayed;
 mod replays;
+mod room_envelopes;
 mod sealed;
 mod secrets;
 mod text;
