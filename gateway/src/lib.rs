@@ -2,6 +2,7 @@
 //! is blocked to the relay. `docs/gateway.md` in the repository describes it as its operators see it.
 
 #![forbid(unsafe_code)]
+#![allow(clippy::disallowed_methods, reason = "only the engine is kept from clocks and randomness")]
 
 mod app;
 mod bridge;

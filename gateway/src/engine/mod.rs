@@ -1,5 +1,7 @@
 //! The decisions of admission and of rooms. Nothing here does I/O, reads a clock or draws ambient randomness.
 
+#![deny(clippy::disallowed_methods)]
+
 pub(crate) mod admission;
 pub(crate) mod backlog;
 mod calls;

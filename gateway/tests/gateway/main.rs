@@ -1,5 +1,7 @@
 //! The gateway, on real sockets.
 
+#![allow(clippy::disallowed_methods, reason = "only the engine is kept from clocks and randomness")]
+
 mod bridge;
 mod fixture;
 mod rooms;

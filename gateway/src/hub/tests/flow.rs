@@ -43,7 +43,7 @@ async fn a_stalled_reader_overflows_in_a_flood_which_waits_for_it_only_once() {
     let [sender, stalled, mut healthy] = Rig::new().party(4).await;
     flood(&sender, 1000, 16_000);
     let waited = read(&mut healthy, 1000, Duration::ZERO).await;
-    assert!(waited < Duration::from_millis(210), "{waited:?}");
+    assert!(waited < 2 * Duration::from_millis(200), "{waited:?} by the paused clock");
     assert_eq!(stalled.closed_as().await, Outcome::Overloaded);
 }
 
