@@ -7,6 +7,7 @@ use muster_shared::{Outcome, TenantId, room::Delivery};
 use tokio::time::Instant;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(clippy::enum_variant_names, reason = "WebTransport is the protocol's name")]
 pub(crate) enum Transport {
     WebSocket,
     Quic,
