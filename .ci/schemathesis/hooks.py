@@ -20,7 +20,7 @@ NATS = ["unknown", "none", "stable", "sequential", "random"]
 ID, ROOM = re.compile("[0-9a-fA-F]{32}"), re.compile("[0-9]{1,20}")
 # Rules between fields decide these requests, so few generated bodies succeed. Every other valid one is
 # replaced by the next of these.
-BODIES = {
+BODIES: dict[str, list[dict[str, object]]] = {
     "join": [
         {"client_key": PEER_KEY, "session": LISTED},
         {"client_key": PEER_KEY, "match": {}, "seats": 2},
@@ -51,7 +51,7 @@ RULES = [
 ]
 
 http = requests.Session()
-turns = defaultdict(itertools.count)
+turns: "defaultdict[object, itertools.count[int]]" = defaultdict(itertools.count)
 
 
 def call(method, url, credential, body=None):
