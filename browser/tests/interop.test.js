@@ -2,7 +2,9 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { readFile, writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
+import { join } from "node:path";
 
 import { browserTest } from "./chromium.js";
 import { askLobby } from "./interop/page.js";
@@ -12,7 +14,7 @@ import { Service } from "./service.js";
 const [tenant, room] = ["demo/dev", "arena"];
 
 /**
- * Starts a service, opens an empty page on loopback, and gets a ticket from the lobby.
+ * Opens an empty page on loopback, starts a service that allows it, and gets a ticket from the lobby.
  * @param {import("playwright-core").Page} page
  * @param {import("node:test").TestContext} test
  */
@@ -21,7 +23,15 @@ async function arrive(page, test) {
   const site = createServer((_, response) => response.setHeader("Content-Type", "text/html").end());
   test.after(() => site.close().closeAllConnections());
   await once(site.listen(0, "127.0.0.1"), "listening");
-  await page.goto(`http://127.0.0.1:${/** @type {import("node:net").AddressInfo} */ (site.address()).port}/`);
+  const origin = `http://127.0.0.1:${/** @type {import("node:net").AddressInfo} */ (site.address()).port}`;
+  const file = join(service.dir, "muster.toml");
+  await service.down();
+  await writeFile(
+    file,
+    (await readFile(file, "utf8")).replace(/^\[api\]$/m, `$&\ncors_origins = ["${origin}"]`),
+  );
+  await service.up();
+  await page.goto(origin);
   return { dir: service.dir, ...(await page.evaluate(askLobby, { api: service.ready.api, tenant, room })) };
 }
 
