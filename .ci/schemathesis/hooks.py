@@ -38,6 +38,8 @@ RULES = [
     "with no Authorization header",
     "send either `jwt`",
     "a `reservation` seats one member",
+    # The one list of outcomes has `unknown`, which a report may not give.
+    "`outcome` must be one of",
     # Text of nothing but white space.
     "not blank",
     # A listing's fields share one size limit, as a filter's conditions do.
@@ -46,8 +48,9 @@ RULES = [
     # Only the service can make a cursor, or knows how far the events have got.
     "`cursor` must be the `next`",
     "newest event is",
-    # A room's text is limited in bytes, and its id by its value.
+    # A room's text is limited in bytes, and its id and its label's capacity by their values.
     "a room's ",
+    "expected u16",
 ]
 
 http = requests.Session()

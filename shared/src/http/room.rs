@@ -77,10 +77,10 @@ pub struct RoomTicketRequest {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub room: Option<RoomId>,
     /// The room of this name, which is opened if need be.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "whole::within")]
     pub create: Option<NewRoom>,
     /// The fullest open room that fits, or else a new one.
-    #[serde(rename = "match", skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "match", skip_serializing_if = "Option::is_none", deserialize_with = "whole::within")]
     pub terms: Option<RoomTerms>,
     /// Whether `create` and `match` use dedicated servers rather than the gateway.
     pub dedicated: bool,

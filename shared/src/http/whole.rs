@@ -8,9 +8,13 @@ use serde::{
 };
 use serde_json::Value;
 
-/// Any value whose numbers are all whole.
+/// A number, or an object, in which every number is whole.
 pub(crate) fn within<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<T, D::Error> {
     let mut value = Value::deserialize(deserializer)?;
+    // Serde would read an array as an object's fields in order.
+    if value.is_array() {
+        return Err(D::Error::custom("expected an object or a number, not an array"));
+    }
     drop_zero_fractions(&mut value);
     serde_json::from_value(value).map_err(D::Error::custom)
 }

@@ -55,7 +55,7 @@ impl Client {
     }
 
     /// The lobby gives this error, and closes.
-    pub(super) async fn is_closed(mut self, code: &str, cause: &str) {
+    pub(super) async fn expect_close(mut self, code: &str, cause: &str) {
         let error = self.read().await;
         assert_eq!((&error["type"], &error["code"]), (&json!("ERROR"), &json!(code)), "{error}");
         assert!(error["detail"].as_str().unwrap().contains(cause), "{error} does not name {cause}");

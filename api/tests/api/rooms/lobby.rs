@@ -66,6 +66,7 @@ async fn a_bad_request_is_named_and_the_connection_goes_on() {
             "invalid_request",
             "capacity",
         ),
+        (json!({"type": "JOIN_ROOM_REQUEST", "id": 8, "match": ["ctf"]}), "invalid_request", "not an array"),
         (json!({"type": "DANCE", "id": 4}), "invalid_request", "DANCE"),
         (json!({"type": "LIST_ROOMS_REQUEST", "id": 5, "cursor": "x"}), "invalid_request", "`cursor`"),
         (json!({"type": "JOIN_ROOM_REQUEST", "id": 6, "match": {}}), "unavailable", "gateway"),
@@ -128,7 +129,7 @@ async fn a_message_out_of_order_too_large_or_of_another_version_closes() {
             _ => Client::guest(&s).await,
         };
         client.send(message).await;
-        client.is_closed(code, cause).await;
+        client.expect_close(code, cause).await;
     }
 }
 
@@ -148,8 +149,8 @@ async fn silence_closes_but_answering_pings_does_not() {
         }
     };
     tokio::join!(
-        mute.is_closed("timed_out", "5 s"),
-        greeted.is_closed("timed_out", "5 s"),
+        mute.expect_close("timed_out", "5 s"),
+        greeted.expect_close("timed_out", "5 s"),
         ignore_pings,
         answer_pings
     );
@@ -162,15 +163,15 @@ async fn a_player_is_closed_once_revoked_expired_or_no_longer_served() {
     let (guest, (last, _)) =
         (Client::guest(&s).await, Client::login(&s, json!({"token": s.token_of("ada").await})).await);
     s.revoke_user("mal").await;
-    revoked.is_closed("revoked", "revoked").await;
+    revoked.expect_close("revoked", "revoked").await;
 
     (s.setup.tenants[0].guests, s.setup.config.token_seconds) = (false, 3);
     s.api.reload(&s.setup).unwrap();
-    guest.is_closed("unauthorized", "get a new one").await;
+    guest.expect_close("unauthorized", "get a new one").await;
     let (brief, _) = Client::login(&s, json!({"token": s.token_of("eve").await})).await;
-    brief.is_closed("unauthorized", "has expired").await;
+    brief.expect_close("unauthorized", "has expired").await;
     s.api.shutdown().await;
-    last.is_closed("unavailable", "stopping").await;
+    last.expect_close("unavailable", "stopping").await;
 }
 
 #[tokio::test]
@@ -191,7 +192,7 @@ async fn a_player_has_the_limits_of_http_and_a_connection_its_own() {
     for _ in 0..100 {
         client.send(Message::Pong(Default::default())).await;
     }
-    client.is_closed("rate_limited", "messages_per_minute").await;
+    client.expect_close("rate_limited", "messages_per_minute").await;
 }
 
 #[tokio::test]
