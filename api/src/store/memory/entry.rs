@@ -58,14 +58,14 @@ impl Entry {
         next
     }
 
-    /// The seats that neither a player nor an attempt has.
-    pub(super) fn unseated(&self) -> u16 {
+    /// The seats that neither a player nor one of so many `attempts` has.
+    pub(super) fn unseated(&self, attempts: usize) -> u16 {
         let listing = &self.session.listing;
-        listing.capacity.saturating_sub(listing.players).saturating_sub(self.undecided.len() as u16)
+        listing.capacity.saturating_sub(listing.players).saturating_sub(attempts as u16)
     }
 
     pub(super) fn count_free(&mut self) {
-        let free = self.unseated().saturating_sub(self.reserved);
+        let free = self.unseated(self.undecided.len()).saturating_sub(self.reserved);
         if free != self.session.listing.free {
             Arc::make_mut(&mut self.session.listing).free = free;
         }

@@ -66,8 +66,13 @@ impl Tables {
             && listing.players > 0
             && new.seats == 1
             && reservation.is_none();
-        if !replaces {
-            check_seats(entry, new.seats, reservation.is_some())?;
+        if reservation.is_some() {
+            // A replacement can take only its own player's seat, never one that waits for a party.
+            let takes_seat = |id: &&AttemptId| !self.attempts.get(**id).is_ok_and(|other| other.replaces);
+            let taken = entry.undecided.iter().filter(takes_seat).count();
+            check_seats(entry, new.seats, entry.unseated(taken))?;
+        } else if !replaces {
+            check_seats(entry, new.seats, listing.free)?;
         }
         check_cap(entry.pending_attempts, new.limits.pending_per_session, "api.pending_joins_per_session")?;
         check_cap(
@@ -236,10 +241,8 @@ impl Tables {
 }
 
 /// A reserved seat too is gone if the host has since lowered the capacity or counted more players.
-fn check_seats(entry: &Entry, seats: u16, reserved: bool) -> Result<()> {
-    let listing = &entry.session.listing;
-    let free = if reserved { entry.unseated() } else { listing.free };
-    (seats <= free).then_some(()).ok_or(StoreError::NoSeat { free, capacity: listing.capacity })
+fn check_seats(entry: &Entry, seats: u16, free: u16) -> Result<()> {
+    (seats <= free).then_some(()).ok_or(StoreError::NoSeat { free, capacity: entry.session.listing.capacity })
 }
 
 fn check_cap(pending: usize, cap: usize, setting: &'static str) -> Result<()> {

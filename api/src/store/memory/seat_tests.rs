@@ -39,6 +39,21 @@ async fn a_client_cannot_free_the_seat_that_it_sits_in() {
 }
 
 #[tokio::test]
+async fn a_returning_player_neither_takes_a_partys_seat_nor_adds_one() {
+    let (store, host) = store(json!({"capacity": 3})).await;
+    let by = |player, target| NewAttempt { subject: Subject::from_bytes([player; 16]), ..attempt(target, 0) };
+    let session = || Target::Session(host.session.id);
+    let first = offered(&store, by(1, session()), 0).await.unwrap();
+    store.report(first, Party::Host(lease(&host)), word(Outcome::Connected), at(0)).await.unwrap();
+    let leader = offered(&store, NewAttempt { seats: 2, ..by(2, session()) }, 0).await.unwrap();
+    offered(&store, by(1, session()), 0).await.unwrap();
+    offered(&store, by(3, Target::Reservation(leader)), 0).await.unwrap();
+    let full = Err(StoreError::NoSeat { free: 0, capacity: 3 });
+    assert_eq!(offered(&store, by(4, session()), 0).await, full);
+    assert_eq!(offered(&store, NewAttempt { seats: 2, ..by(1, session()) }, 0).await, full);
+}
+
+#[tokio::test]
 async fn no_history_overfills_a_match_ends_an_attempt_twice_or_loses_a_seat() {
     const CAPACITY: u16 = 8;
     let ((store, host), mut rng) = (store(json!({"capacity": CAPACITY})).await, StdRng::seed_from_u64(5));
