@@ -6,6 +6,7 @@ use super::{RoomClaims, ServerId, TicketError, TicketId, TicketKey};
 use crate::{
     Epoch, Subject, TenantId, Timestamp,
     http::{PublishedKey, SeatReport, ServerEvent, ServerRegistration},
+    limits::ATTEMPT_RANGE,
     room::RoomId,
 };
 
@@ -74,7 +75,12 @@ impl Door {
     /// Takes note of an event. Disconnecting the players that it concerns is the server's part.
     pub fn follow(&mut self, event: &ServerEvent) {
         match *event {
-            ServerEvent::Void { ticket, expires_at_ms } => drop(self.spent.insert((expires_at_ms, ticket))),
+            ServerEvent::Void { ticket, expires_at_ms } => {
+                // No ticket was issued earlier than this, so a door that nobody comes to forgets too.
+                let longest = ATTEMPT_RANGE.end().as_millis() as u64;
+                self.advance(Timestamp(expires_at_ms.0.saturating_sub(longest)));
+                self.spent.insert((expires_at_ms, ticket));
+            }
             ServerEvent::Expel { room, subject, .. } => self.leave(room, subject),
             ServerEvent::RoomClosed { room } => drop(self.seated.remove(&room)),
             _ => {}
@@ -91,5 +97,22 @@ impl Door {
         while self.spent.first().is_some_and(|&(expires_at, _)| expires_at <= self.now) {
             self.spent.pop_first();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn void_tickets_are_forgotten_although_nobody_arrives() {
+        let identity = (TenantId::of("demo/dev"), ServerId::GATEWAY, Epoch::from_bytes(Default::default()));
+        let (keys, spent, now, seated) = Default::default();
+        let mut door = Door { identity, keys, spent, now, seated };
+        for second in 1..=1000 {
+            let ticket = TicketId::from_bytes([0; 16]);
+            door.follow(&ServerEvent::Void { ticket, expires_at_ms: Timestamp(second * 1000) });
+        }
+        assert_eq!(door.spent.len() as u64, ATTEMPT_RANGE.end().as_secs());
     }
 }
