@@ -8,6 +8,9 @@ use serde_json::json;
 
 use crate::output::Output;
 
+/// How the SDK names its CA setting, when it does not trust a certificate.
+const SDK_CA: &str = "`ca_pem`";
+
 /// Prints the `failed` event, and returns the error that ends the command.
 pub(super) fn report(output: Output, outcome: Outcome, cause: impl Display) -> anyhow::Error {
     let error = anyhow!(with_remedy(outcome, cause.to_string()));
@@ -28,6 +31,7 @@ pub(super) fn with_remedy(outcome: Outcome, cause: String) -> String {
         Outcome::NoPath => format!("{cause} (see the host's --relay)"),
         Outcome::MediatorUnreachable => format!("{cause} (`muster doctor` tests it)"),
         Outcome::Unauthorized => format!("{cause} (see MUSTER_KEY and MUSTER_TENANT)"),
+        Outcome::Unavailable if cause.contains(SDK_CA) => cause.replace(SDK_CA, "--ca-file (MUSTER_CA_FILE)"),
         Outcome::Unavailable => format!("{cause} (see MUSTER_API)"),
         _ => cause,
     }

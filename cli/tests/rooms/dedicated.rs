@@ -2,10 +2,8 @@
 
 use muster_load::service::Service;
 use muster_sdk::{
-    Outcome, TicketError, Token,
-    rooms::{
-        Dedicated, Label, Lobby, RoomOptions, RoomTicket, ServerEvent, ServerOptions, wire::FromGateway,
-    },
+    Credential, Outcome, TicketError, Token,
+    rooms::{Label, Lobby, RoomOptions, RoomTicket, ServerEvent, ServerOptions, wire::FromGateway},
 };
 
 use crate::{
@@ -135,7 +133,7 @@ fn a_server_that_the_api_has_forgotten_plays_on_and_then_registers_again() {
 fn a_wrong_key_fails_and_admits_nobody() {
     let service = rig::service();
     let mut server =
-        Dedicated::register(&service.api, Token::new("wrong"), ServerOptions::default()).unwrap();
+        rig::client(&service, Credential::Token(Token::new("wrong"))).dedicated(ServerOptions::default());
     let event = rig::until("the registration ends", || server.poll_event());
     assert!(
         matches!(&event, ServerEvent::Failed(error) if error.outcome() == Outcome::Unauthorized),
@@ -143,4 +141,15 @@ fn a_wrong_key_fails_and_admits_nobody() {
     );
     let ticket = rig::guest(&service).ticket(&rig::named("arena")).unwrap().ticket;
     assert_eq!(server.admit(ticket.expose()), Err(TicketError::WrongHost));
+}
+
+#[test]
+fn a_player_cannot_register_a_server() {
+    let service = rig::service();
+    let mut server = rig::client(&service, rig::as_guest(&service)).dedicated(ServerOptions::default());
+    let event = rig::until("the registration ends", || server.poll_event());
+    assert!(
+        matches!(&event, ServerEvent::Failed(error) if error.outcome() == Outcome::Forbidden),
+        "{event:?}"
+    );
 }

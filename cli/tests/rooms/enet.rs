@@ -8,7 +8,7 @@ use std::{
 
 use muster_load::service::Service;
 use muster_sdk::{
-    TicketError, Token,
+    TicketError,
     rooms::{
         Admitted, Dedicated, ParticipantId, RoomTicket, ServerEvent, ServerOptions,
         wire::{Envelope, FromClient, FromGateway, LENGTH_BYTES},
@@ -60,7 +60,7 @@ impl Server {
     pub(crate) fn start(service: &Service, mode: &str) -> Self {
         let mut options = ServerOptions::default();
         (options.max_rooms, options.modes) = (Some(2), vec![mode.into()]);
-        let muster = Dedicated::register(&service.api, Token::new(&service.key), options).unwrap();
+        let muster = rig::client(service, rig::as_studio(service)).dedicated(options);
         let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
         let address = udp.local_addr().unwrap();
         let enet = enet::Host::new(Shared { udp, muster }, enet::HostSettings::default()).unwrap();

@@ -1,10 +1,8 @@
 //! Finding rooms, and getting seats in them.
 
-use std::fs;
-
 use muster_sdk::{
-    ClientOptions, Credential, Outcome, Token,
-    rooms::{Label, Lobby, RoomId, RoomOptions, RoomQuery, RoomTerms},
+    Credential, Decision, Event, HostOptions, JoinOptions, Outcome, Token,
+    rooms::{Label, RoomId, RoomOptions, RoomQuery, RoomTerms},
 };
 
 use crate::rig::{self, Member};
@@ -48,34 +46,32 @@ fn matching_puts_like_with_like() {
 #[test]
 fn a_ticket_works_once_and_a_bad_credential_gets_none() {
     let service = rig::service();
-    let lobby = rig::guest(&service);
+    let client = rig::client(&service, rig::as_guest(&service));
+    let lobby = client.lobby();
     let ticket = lobby.ticket(&rig::named("arena")).unwrap();
     let _seated = Member::of(lobby.enter(ticket.clone())).unwrap();
     assert_eq!(Member::of(lobby.enter(ticket)).err(), Some(Outcome::InvalidTicket));
 
-    lobby.set_credential(Credential::Token(Token::new("mp1.forged")));
+    client.set_credential(Credential::Token(Token::new("mp1.forged")));
     assert_eq!(Member::of(lobby.join(&rig::named("arena"))).err(), Some(Outcome::Unauthorized));
 }
 
 #[test]
-fn the_lobby_and_the_room_work_over_tls_once_the_ca_is_trusted() {
-    let dir = tempfile::tempdir().unwrap();
-    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let (certificate, key) = (dir.path().join("chain.pem"), dir.path().join("key.pem"));
-    fs::write(&certificate, identity.cert.pem()).unwrap();
-    fs::write(&key, identity.signing_key.serialize_pem()).unwrap();
-    let tls = format!("tls = {{ certificate = {certificate:?}, key = {key:?} }}");
-    let service = rig::options().set("[api]", &tls).set("[gateway]", &tls).start().unwrap();
-    assert!(service.api.starts_with("https:") && service.realtime.starts_with("wss:"));
-
-    let join = |ca_pem| {
-        let (mut options, guest) =
-            (ClientOptions::default(), Credential::Guest { tenant: service.tenant.clone() });
-        options.ca_pem = Some(ca_pem);
-        Lobby::with_options(&service.api, guest, &options).unwrap().join(&rig::named("arena"))
-    };
-    let (first, second) = Member::pair(join(identity.cert.pem()), join(identity.cert.pem()));
-    first.reaches(&second);
-    let stranger = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    assert_eq!(Member::of(join(stranger.cert.pem())).err(), Some(Outcome::Unavailable));
+fn a_guest_is_the_same_subject_in_a_match_and_in_a_room() {
+    let service = rig::service();
+    let studio = rig::client(&service, rig::as_studio(&service));
+    let host = studio.host(HostOptions::new("match"), |_| Decision::Admit).unwrap();
+    let code = rig::until("the match is listed", || match host.try_event()? {
+        Event::Listed { code, .. } => Some(code),
+        _ => None,
+    });
+    let guest = rig::client(&service, rig::as_guest(&service));
+    let _game = guest.join(JoinOptions::code(code)).unwrap();
+    let in_match = rig::until("the guest connects", || match host.try_event()? {
+        Event::Connected { subject, .. } => subject,
+        _ => None,
+    });
+    let arena = rig::named("arena");
+    assert_eq!(guest.lobby().ticket(&arena).unwrap().subject, in_match);
+    assert_ne!(rig::guest(&service).ticket(&arena).unwrap().subject, in_match);
 }

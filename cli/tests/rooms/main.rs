@@ -8,3 +8,4 @@ mod play;
 mod proxy;
 mod reconnection;
 mod rig;
+mod tls;

@@ -26,11 +26,11 @@ fn rejoined(member: &Member) -> ParticipantId {
 #[test]
 fn each_cut_is_mended_with_a_reconnect_token_and_the_seat_is_kept() {
     let service = rig::service();
-    let lobby = rig::guest(&service);
-    let (proxy, room) = Proxy::join(&lobby, &rig::named("arena"));
+    let client = rig::client(&service, rig::as_guest(&service));
+    let (proxy, room) = Proxy::join(&client.lobby(), &rig::named("arena"));
     let (ann, bob) = Member::pair(room, rig::guest(&service).join(&rig::named("arena")));
     // The lobby can no longer be the way back.
-    lobby.set_credential(muster_sdk::Credential::Guest { tenant: "no/such".into() });
+    client.set_credential(muster_sdk::Credential::Guest { tenant: "no/such".into() });
     for _ in 0..2 {
         proxy.cut();
         lost(&ann);

@@ -1,13 +1,14 @@
 //! The service, and members who use the SDK as a game would.
 
 use std::{
+    fs,
     thread::sleep,
     time::{Duration, Instant},
 };
 
 use muster_load::service::{DEADLINE, Options, Service};
 use muster_sdk::{
-    Credential, Outcome, Token,
+    Client, ClientOptions, Credential, Outcome, Token,
     http::Api,
     rooms::{
         Delivery, Label, Lobby, ParticipantId, Room, RoomEvent, RoomId, RoomInfo, RoomOptions, RoomQuery,
@@ -17,6 +18,7 @@ use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
 };
+use tempfile::TempDir;
 
 pub(crate) const CHAT: u16 = 1024;
 
@@ -28,15 +30,46 @@ pub(crate) fn service() -> Service {
     options().start().unwrap()
 }
 
+/// A service whose API and gateway speak TLS, its certificate, and the folder that holds that.
+pub(crate) fn service_over_tls() -> (Service, String, TempDir) {
+    let dir = tempfile::tempdir().unwrap();
+    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let (certificate, key) = (dir.path().join("chain.pem"), dir.path().join("key.pem"));
+    fs::write(&certificate, identity.cert.pem()).unwrap();
+    fs::write(&key, identity.signing_key.serialize_pem()).unwrap();
+    let tls = format!("tls = {{ certificate = {certificate:?}, key = {key:?} }}");
+    let service = options().set("[api]", &tls).set("[gateway]", &tls).start().unwrap();
+    assert!(service.api.starts_with("https:") && service.websocket.starts_with("wss:"));
+    (service, identity.cert.pem(), dir)
+}
+
+pub(crate) fn trusting(service: &Service, credential: Credential, ca_pem: &str) -> Client {
+    let mut options = ClientOptions::default();
+    options.ca_pem = Some(ca_pem.into());
+    Client::with_options(&service.api, credential, &options).unwrap()
+}
+
+pub(crate) fn as_guest(service: &Service) -> Credential {
+    Credential::Guest { tenant: service.tenant.clone() }
+}
+
+pub(crate) fn as_studio(service: &Service) -> Credential {
+    Credential::Token(Token::new(&service.key))
+}
+
+pub(crate) fn client(service: &Service, credential: Credential) -> Client {
+    Client::new(&service.api, credential).unwrap()
+}
+
 pub(crate) fn guest(service: &Service) -> Lobby {
-    Lobby::new(&service.api, Credential::Guest { tenant: service.tenant.clone() }).unwrap()
+    client(service, as_guest(service)).lobby()
 }
 
 /// A player whom the studio's backend has signed in.
 pub(crate) fn player(service: &Service, user: &str) -> Lobby {
-    let backend = Api::new(&service.api, Credential::Token(Token::new(&service.key))).unwrap();
+    let backend = Api::new(&service.api, as_studio(service)).unwrap();
     let issued = block_on(backend.player_token(user)).unwrap();
-    Lobby::new(&service.api, Credential::Token(issued.token)).unwrap()
+    client(service, Credential::Token(issued.token)).lobby()
 }
 
 pub(crate) fn revoke(service: &Service, user: &str) {

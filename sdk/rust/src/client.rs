@@ -13,6 +13,7 @@ use crate::{
     managed::Socket,
     node::{Mode, Node},
     regions::Atlas,
+    rooms::{Dedicated, Lobby, ServerOptions},
     session::{Admit, Session},
     survey,
     upkeep::{self, Done},
@@ -61,7 +62,7 @@ impl Client {
         Ok(Self { atlas, runtime: handle, _running: Arc::new(running) })
     }
 
-    /// Gives this client and its clones a new credential, such as a fresh JWT. Running matches go on.
+    /// Gives this client and its clones a new credential, such as a fresh JWT. Matches and rooms go on.
     pub fn set_credential(&self, credential: Credential) {
         self.atlas.home.set_credential(credential);
     }
@@ -103,7 +104,7 @@ impl Client {
         Ok(survey)
     }
 
-    fn wait_for<T: Send + 'static>(
+    pub(crate) fn wait_for<T: Send + 'static>(
         &self,
         call: impl Future<Output = Result<T, Error>> + Send + 'static,
     ) -> Result<T, Error> {
@@ -145,6 +146,21 @@ impl Client {
     /// Joins a match on the game's socket, which is bound to `local`.
     pub fn join_shared(&self, local: SocketAddr, options: JoinOptions) -> SharedSocket {
         SharedSocket::new(self.start_joining(Mode::SharedSocket, local, options))
+    }
+
+    /// The way to rooms, as the same player and on the same thread. It connects to nothing yet.
+    pub fn lobby(&self) -> Lobby {
+        Lobby::new(self.clone())
+    }
+
+    /// Starts registering a dedicated server, which needs a publisher key. It returns at once, and the first event
+    /// says how that went.
+    pub fn dedicated(&self, options: ServerOptions) -> Dedicated {
+        Dedicated::new(self.clone(), options)
+    }
+
+    pub(crate) fn api(&self) -> &Api {
+        &self.atlas.home
     }
 
     fn bridge(&self) -> Bridge {

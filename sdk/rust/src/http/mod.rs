@@ -2,11 +2,12 @@
 
 mod purse;
 mod retry;
+mod servers;
 pub(crate) mod transport;
 
 use std::{sync::Arc, time::Duration};
 
-use eventsource_stream::Eventsource;
+use eventsource_stream::{Event, Eventsource};
 use futures_util::{Stream, StreamExt};
 use muster_shared::{
     AttemptId, Outcome, SessionId, Subject, Token,
@@ -18,11 +19,11 @@ use muster_shared::{
 use reqwest::{Method, RequestBuilder, Response, header};
 use serde::{Serialize, de::DeserializeOwned};
 
-pub(crate) use self::retry::Backoff;
 use self::{
     purse::Purse,
     transport::{json, send},
 };
+pub(crate) use self::{retry::Backoff, servers::ServerLease};
 use crate::{Browse, ClientOptions, Credential, Error, Health};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -179,22 +180,37 @@ impl Api {
         lease: &Token,
         after: u64,
     ) -> Result<impl Stream<Item = (u64, HostEvent)> + Unpin + use<>, Error> {
-        let request = self.http.get(format!("{}/v1/sessions/{session}/events", self.base));
+        self.stream(format!("sessions/{session}/events"), lease, after, HostEvent::Unknown).await
+    }
+
+    /// An event that this version cannot read comes as `unknown`.
+    async fn stream<E: DeserializeOwned + Clone>(
+        &self,
+        path: String,
+        lease: &Token,
+        after: u64,
+        unknown: E,
+    ) -> Result<impl Stream<Item = (u64, E)> + Unpin + use<E>, Error> {
+        let request = self.http.get(self.url(&path));
         let request = request.query(&[("after", after)]).header(header::ACCEPT, "text/event-stream");
         let events = send(request, Some(lease)).await?.bytes_stream().eventsource();
-        Ok(events.scan((), |(), event| {
-            let read = |event: eventsource_stream::Event| {
+        Ok(events.scan(unknown, |unknown, event| {
+            let read = |event: Event| {
                 Some((
                     event.id.parse().ok()?,
-                    serde_json::from_str(&event.data).unwrap_or(HostEvent::Unknown),
+                    serde_json::from_str(&event.data).unwrap_or_else(|_| unknown.clone()),
                 ))
             };
             std::future::ready(event.ok().and_then(read))
         }))
     }
 
+    pub(crate) fn url(&self, path: &str) -> String {
+        format!("{}/v1/{path}", self.base)
+    }
+
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(method, format!("{}/v1/{path}", self.base)).timeout(REQUEST_TIMEOUT)
+        self.http.request(method, self.url(path)).timeout(REQUEST_TIMEOUT)
     }
 
     async fn as_host(
@@ -217,20 +233,29 @@ impl Api {
         .await
     }
 
-    /// Calls with this client's own credential. A player whose token is refused gets a new one.
     async fn call<T: DeserializeOwned>(&self, request: impl Fn() -> RequestBuilder) -> Result<T, Error> {
-        self.repeat(|| async {
-            let token = self.purse.token(None).await?;
-            let response = match send(request(), Some(&token)).await {
-                Err(error) if error.outcome() == Outcome::Unauthorized => {
-                    let fresh = self.purse.token(Some(&token)).await?;
-                    if fresh == token { Err(error) } else { send(request(), Some(&fresh)).await }
-                }
-                result => result,
-            };
-            json(response?).await
-        })
-        .await
+        self.repeat(|| self.call_once(&request)).await
+    }
+
+    async fn call_once<T: DeserializeOwned>(
+        &self,
+        request: &impl Fn() -> RequestBuilder,
+    ) -> Result<T, Error> {
+        json(self.with_token(|token| async move { send(request(), Some(&token)).await }).await?).await
+    }
+
+    /// Calls with this client's own credential. A player whose token is refused gets a new one.
+    pub(crate) async fn with_token<T, F: Future<Output = Result<T, Error>>>(
+        &self,
+        call: impl Fn(Token) -> F,
+    ) -> Result<T, Error> {
+        let token = self.purse.token(None).await?;
+        let refusal = match call(token.clone()).await {
+            Err(error) if error.outcome() == Outcome::Unauthorized => error,
+            result => return result,
+        };
+        let fresh = self.purse.token(Some(&token)).await?;
+        if fresh == token { Err(refusal) } else { call(fresh).await }
     }
 
     async fn repeat<T, F: Future<Output = Result<T, Error>>>(

@@ -101,7 +101,9 @@ pub(crate) fn explain(error: &reqwest::Error) -> String {
     let cause = std::iter::successors(error.source(), |cause| (*cause).source()).last();
     let cause = cause.map_or_else(|| error.to_string(), ToString::to_string);
     let remedy = match cause.contains("certificate") {
-        true => "check that the certificate is for this name, and that its CA is trusted",
+        true => {
+            "check that the certificate is for this name, and that its CA is trusted; give a private CA with `ca_pem`"
+        }
         false => "check that the service is running there",
     };
     format!("{cause}; {remedy}")

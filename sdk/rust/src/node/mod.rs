@@ -19,7 +19,7 @@ use std::{net::SocketAddr, time::Instant};
 
 use muster_shared::{
     AttemptId, Mapping, Outcome, RelayPolicy, Subject,
-    http::{Meeting, Offer, OutcomeReport, Registration, Renewal},
+    http::{Meeting, Offer, OutcomeReport, Registration, Renewal, ServerRegistration},
     limits::{GAME_DATAGRAM_BYTES, SESSION_PEERS},
     ticket::TicketError,
     wire::{DataHeader, Envelope, Kind, canonical},
@@ -131,8 +131,18 @@ impl Node {
     pub fn host(&mut self, now: Instant, registration: &Registration) {
         let host_key = self.context.identity.public_key();
         self.context.gate.open(registration, host_key);
-        self.presence = Some(Presence::new(now, registration));
-        self.renewed(now, &registration.renewal);
+        let Registration { tenant_id, presence, presence_interval_ms, renewal, .. } = registration;
+        self.presence =
+            Some(Presence::new(now, *tenant_id, presence, *presence_interval_ms, &renewal.mediator));
+        self.renewed(now, renewal);
+    }
+
+    /// Proves a dedicated server's presence, and admits nobody.
+    pub(crate) fn serve(&mut self, now: Instant, registration: &ServerRegistration) {
+        let ServerRegistration { tenant_id, presence, presence_interval_ms, renewal, .. } = registration;
+        self.presence =
+            Some(Presence::new(now, *tenant_id, presence, *presence_interval_ms, &renewal.mediator));
+        self.renewed(now, renewal);
     }
 
     /// Takes in what a renewal of the lease said.

@@ -6,8 +6,8 @@ use std::{
 };
 
 use muster_shared::{
-    Role,
-    http::{Mediator, Registration},
+    Capability, Role, TenantId,
+    http::Mediator,
     wire::{Envelope, NoticeBody, Purpose, Report},
 };
 
@@ -44,15 +44,16 @@ enum Standing {
 }
 
 impl Presence {
-    pub(super) fn new(now: Instant, registration: &Registration) -> Self {
-        let petition = Petition::new(
-            Warrant::Presence(registration.presence.clone()),
-            registration.tenant_id,
-            Role::Host,
-            &[],
-        );
-        let interval = Duration::from_millis(registration.presence_interval_ms.clamp(100, 60_000));
-        let patience = patience(!registration.renewal.mediator.bridges.is_empty());
+    pub(super) fn new(
+        now: Instant,
+        tenant: TenantId,
+        capability: &Capability,
+        interval_ms: u64,
+        mediator: &Mediator,
+    ) -> Self {
+        let petition = Petition::new(Warrant::Presence(capability.clone()), tenant, Role::Host, &[]);
+        let interval = Duration::from_millis(interval_ms.clamp(100, 60_000));
+        let patience = patience(!mediator.bridges.is_empty());
         Self {
             petition,
             interval,

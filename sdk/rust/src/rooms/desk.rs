@@ -12,30 +12,16 @@ use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::Message;
 
 use super::{RoomQuery, route};
-use crate::{ClientOptions, Credential, Error, websocket::WebSocket};
+use crate::{Error, http::Api, websocket::WebSocket};
 
 /// As for a request over HTTP.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-#[derive(Debug)]
 pub(super) struct Desk {
-    url: String,
-    pub(super) options: ClientOptions,
-    credential: parking_lot::Mutex<Credential>,
-    /// The player token that a credential bought. Locked across a sign-in, so that calls made at once are one guest's.
-    held: tokio::sync::Mutex<Option<(Credential, Token)>>,
+    pub(super) api: Api,
 }
 
 impl Desk {
-    pub(super) fn new(api_url: &str, credential: Credential, options: &ClientOptions) -> Self {
-        let url = route::url(api_url, "lobby");
-        Self { url, options: options.clone(), credential: credential.into(), held: None.into() }
-    }
-
-    pub(super) fn set_credential(&self, credential: Credential) {
-        *self.credential.lock() = credential;
-    }
-
     pub(super) async fn list(&self, query: RoomQuery) -> Result<RoomPage, Error> {
         let RoomQuery { filter, limit, cursor } = query;
         match self.ask(Request::ListRoomsRequest(ListRooms { id: None, filter, limit, cursor }), None).await?
@@ -59,9 +45,10 @@ impl Desk {
 
     async fn ask(&self, request: Request, only_for: Option<Subject>) -> Result<Response, Error> {
         let exchange = async {
-            let (mut socket, player) = self.sign_in().await?;
+            let (mut socket, player) = self.api.with_token(|token| self.sign_in(token)).await?;
             if only_for.is_some_and(|subject| subject != player.subject) {
-                let detail = "the lobby's credential is not that of the player who had the seat; join afresh";
+                let detail =
+                    "the client's credential is not that of the player who had the seat; join afresh";
                 return Err(Error::new(Outcome::Unauthorized, detail));
             }
             send(&mut socket, &[request]).await?;
@@ -73,47 +60,20 @@ impl Desk {
         timeout(TIMEOUT, exchange).await.unwrap_or_else(late)
     }
 
-    /// The token is kept until it is refused: a guest has no other proof, and a platform's ticket may be good once.
-    async fn sign_in(&self) -> Result<(WebSocket, AuthOk), Error> {
-        let mut held = self.held.lock().await;
-        let credential = self.credential.lock().clone();
-        if let Some((_, token)) = held.as_ref().filter(|(bought_with, _)| *bought_with == credential) {
-            match self.open(Credential::Token(token.clone())).await {
-                Err(error) if error.outcome() == Outcome::Unauthorized => *held = None,
-                result => return result,
-            }
-        }
-        let (socket, player) = self.open(credential.clone()).await?;
-        *held = Some((credential, player.token.clone()));
-        Ok((socket, player))
-    }
-
-    async fn open(&self, credential: Credential) -> Result<(WebSocket, AuthOk), Error> {
-        let mut socket = route::connect(&self.url, &self.options).await?;
+    async fn sign_in(&self, token: Token) -> Result<(WebSocket, AuthOk), Error> {
+        let mut socket = route::connect(&self.api.url("lobby"), self.api.options()).await?;
+        let auth = Auth { token: Some(token), ..Auth::default() };
         let hello = Hello {
             capabilities: ["list_rooms", "matchmaking", "dedicated"].map(str::to_owned).into(),
             app: concat!("muster-sdk/", env!("CARGO_PKG_VERSION")).into(),
             ..Hello::default()
         };
-        send(&mut socket, &[Request::Hello(hello), Request::Auth(auth(credential))]).await?;
+        send(&mut socket, &[Request::Hello(hello), Request::Auth(auth)]).await?;
         match (receive(&mut socket).await?, receive(&mut socket).await?) {
             (Response::HelloAck(_), Response::AuthOk(player)) => Ok((socket, player)),
             _ => Err(not_a_lobby()),
         }
     }
-}
-
-fn auth(credential: Credential) -> Auth {
-    let mut auth = Auth::default();
-    match credential {
-        Credential::Token(token) => auth.token = Some(token),
-        Credential::Guest { tenant } => auth.tenant = Some(tenant),
-        Credential::Jwt { tenant, jwt } => (auth.tenant, auth.jwt) = (Some(tenant), Some(jwt)),
-        Credential::Platform { tenant, platform, ticket } => {
-            (auth.tenant, auth.platform, auth.ticket) = (Some(tenant), Some(platform), Some(ticket));
-        }
-    }
-    auth
 }
 
 async fn send(socket: &mut WebSocket, requests: &[Request]) -> Result<(), Error> {

@@ -1,7 +1,8 @@
 //! Rooms: play with no host, through a gateway or on a studio's dedicated server.
 //!
 //! A [`Lobby`] finds rooms and gets seats in them, a [`Room`] is a seat at a gateway, and [`Dedicated`] is what a
-//! dedicated server embeds.
+//! dedicated server embeds. They start from [`Client::lobby`](crate::Client::lobby) and
+//! [`Client::dedicated`](crate::Client::dedicated).
 
 mod dedicated;
 mod desk;

@@ -1,4 +1,4 @@
-//! How the service is reached: its URLs, and WebSockets sized for rooms.
+//! WebSockets sized for the lobby and for rooms.
 
 use muster_shared::limits::ENVELOPE_BYTES;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
@@ -12,12 +12,6 @@ use crate::{
 const MESSAGE_BYTES: usize = 16 * ENVELOPE_BYTES;
 /// The library clears the whole buffer before each read.
 const READ_BUFFER_BYTES: usize = 16 << 10;
-
-/// `path` below `/v1` of an API whose URL a [`Client`](crate::Client) has accepted.
-pub(super) fn url(api_url: &str, path: &str) -> String {
-    let base = api_url.trim().trim_end_matches('/').trim_end_matches("/v1");
-    format!("{base}/v1/{path}")
-}
 
 pub(super) async fn connect(url: &str, options: &ClientOptions) -> Result<WebSocket, Error> {
     let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES);

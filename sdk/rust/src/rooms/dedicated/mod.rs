@@ -2,7 +2,6 @@
 
 #![expect(clippy::disallowed_methods, reason = "a driver")]
 
-mod calls;
 mod tenure;
 mod terms;
 mod upkeep;
@@ -14,21 +13,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use muster_shared::{
-    Outcome, SessionId, Subject, Token,
-    http::{RegisterServer, Registration, ServerRegistration},
-    room::RoomId,
-    ticket::TicketError,
-};
+use muster_shared::{Outcome, Subject, http::RegisterServer, room::RoomId, ticket::TicketError};
 
 pub use self::terms::{Admitted, ServerEvent, ServerOptions};
 use self::{
-    calls::Servers,
     tenure::Tenure,
     upkeep::{News, Orders, Upkeep},
 };
 use crate::{
-    Client, Credential, Error, Identity, Transmit,
+    Client, Identity, Transmit,
     node::{Mode, Node, Output},
 };
 
@@ -37,7 +30,7 @@ const FAREWELL: Duration = Duration::from_secs(2);
 /// While the game stalls, the rest wait at the API.
 const UNREAD_NEWS: usize = 4096;
 
-/// A dedicated server's tie to the lobby, on the socket that its players connect to.
+/// A dedicated server's tie to the lobby, on the socket that its players connect to. [`Client::dedicated`] gives it.
 ///
 /// Each frame, hand every datagram that arrives to [`Self::receive`], drain [`Self::poll_event`], and send all
 /// that [`Self::poll_transmit`] returns. Dropping it removes the server and its rooms, and waits up to 2 s for that.
@@ -53,15 +46,13 @@ pub struct Dedicated {
 }
 
 impl Dedicated {
-    /// Starts registering with a publisher key. It returns at once, and the first event says how that went.
-    pub fn register(api_url: &str, key: Token, options: ServerOptions) -> Result<Self, Error> {
-        let client = Client::with_options(api_url, Credential::Token(key.clone()), &options.client)?;
-        let servers = Servers::new(api_url, &key, &options.client)?;
+    pub(crate) fn new(client: Client, options: ServerOptions) -> Self {
+        let api = client.api().clone();
         let request = RegisterServer { max_rooms: options.max_rooms, modes: options.modes };
         let ((sender, news), orders) = (flume::bounded(UNREAD_NEWS), Arc::<Orders>::default());
-        client.runtime.spawn(Upkeep { servers, request, orders: orders.clone(), news: sender }.run());
+        client.runtime.spawn(Upkeep { api, request, orders: orders.clone(), news: sender }.run());
         let node = Node::new(Instant::now(), Mode::SharedSocket, Identity::generate(), rand::random());
-        Ok(Self { node, tenure: None, events: VecDeque::new(), news, orders, _thread: client })
+        Self { node, tenure: None, events: VecDeque::new(), news, orders, _thread: client }
     }
 
     /// Takes in a datagram, and says whether it was Muster's. If not, it is for the game's own transport.
@@ -133,7 +124,7 @@ impl Dedicated {
         match news {
             News::Registered(registration) => {
                 self.tenure = Some(Tenure::new(at, &registration));
-                self.node.host(at, &as_a_host(*registration));
+                self.node.serve(at, &registration);
             }
             News::Renewed(renewal) => {
                 self.tenure.iter_mut().for_each(|tenure| tenure.renewed(at, &renewal));
@@ -177,11 +168,4 @@ impl Drop for Dedicated {
         let deadline = Instant::now() + FAREWELL;
         while self.news.recv_deadline(deadline).is_ok() {}
     }
-}
-
-/// To the mediator, a server is the host of a session that has its id and no code.
-fn as_a_host(server: ServerRegistration) -> Registration {
-    let ServerRegistration { id, lease, tenant_id, epoch, presence, presence_interval_ms, renewal } = server;
-    let (id, code) = (SessionId::from_bytes(*id.as_bytes()), String::new());
-    Registration { id, code, lease, tenant_id, epoch, presence, presence_interval_ms, renewal }
 }

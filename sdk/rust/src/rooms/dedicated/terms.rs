@@ -7,7 +7,7 @@ use muster_shared::{
     room::{RoomId, RoomInfo},
 };
 
-use crate::{ClientOptions, Error};
+use crate::Error;
 
 /// What a dedicated server offers.
 #[derive(Clone, Debug, Default)]
@@ -17,8 +17,6 @@ pub struct ServerOptions {
     pub max_rooms: Option<u16>,
     /// The game modes that it runs; any if empty.
     pub modes: Vec<String>,
-    /// How to reach the service.
-    pub client: ClientOptions,
 }
 
 /// Whose seat a ticket was for.

@@ -19,11 +19,11 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{
-    FAREWELL,
-    calls::{Lease, Servers},
+use super::FAREWELL;
+use crate::{
+    Error,
+    http::{Api, Backoff, ServerLease},
 };
-use crate::{Error, http::Backoff};
 
 /// Players can cause early renewals, so those are spaced.
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
@@ -59,7 +59,7 @@ impl Orders {
 }
 
 pub(super) struct Upkeep {
-    pub(super) servers: Servers,
+    pub(super) api: Api,
     pub(super) request: RegisterServer,
     pub(super) orders: Arc<Orders>,
     /// Each with the time that it came, as the game may be slow to read it.
@@ -78,10 +78,10 @@ impl Upkeep {
         }
     }
 
-    async fn keep_registered<'a>(&'a self, current: &mut Option<Lease<'a>>) -> Result<Infallible, Error> {
+    async fn keep_registered(&self, current: &mut Option<ServerLease>) -> Result<Infallible, Error> {
         loop {
             let registration = self.register().await?;
-            let lease = current.insert(self.servers.lease(registration.id, registration.lease.clone()));
+            let lease = current.insert(ServerLease::new(self.api.clone(), &registration));
             let renewal = registration.renewal.clone();
             self.tell(News::Registered(Box::new(registration))).await;
             let Err(lost) = tokio::select! {
@@ -102,7 +102,7 @@ impl Upkeep {
     async fn register(&self) -> Result<ServerRegistration, Error> {
         let (mut backoff, mut told) = (Backoff::new(), None);
         loop {
-            match self.servers.register(&self.request).await {
+            match self.api.register_server(&self.request).await {
                 Err(error) if error.is_passing() => {
                     if told.replace(error.outcome()) != Some(error.outcome()) {
                         self.tell(News::Delayed(error.clone())).await;
@@ -114,7 +114,7 @@ impl Upkeep {
         }
     }
 
-    async fn renew(&self, lease: &Lease<'_>, mut renewal: Renewal) -> Result<Infallible, Error> {
+    async fn renew(&self, lease: &ServerLease, mut renewal: Renewal) -> Result<Infallible, Error> {
         loop {
             let life = renewal.lease_expires_at_ms.since(renewal.now_ms).max(Duration::from_millis(300));
             let early = async {
@@ -130,7 +130,7 @@ impl Upkeep {
         }
     }
 
-    async fn listen(&self, lease: &Lease<'_>) -> Result<Infallible, Error> {
+    async fn listen(&self, lease: &ServerLease) -> Result<Infallible, Error> {
         let mut after = 0;
         loop {
             let mut events = insist(|| lease.events(after)).await?;
@@ -143,7 +143,7 @@ impl Upkeep {
     }
 
     /// A refusal means that the room has gone, or the lease, and either comes as news of its own.
-    async fn report(&self, lease: &Lease<'_>) -> Result<Infallible, Error> {
+    async fn report(&self, lease: &ServerLease) -> Result<Infallible, Error> {
         loop {
             self.orders.changed.notified().await;
             let rooms = std::mem::take(&mut *self.orders.rooms.lock());

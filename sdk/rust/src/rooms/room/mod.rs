@@ -39,7 +39,7 @@ pub struct Room {
 impl Room {
     pub(super) fn new(lobby: &Lobby, start: Start) -> Self {
         let ((post, inbox), outbox) = (inbox::inbox(), Arc::<Outbox>::default());
-        let stay = Stay { desk: lobby.desk.clone(), outbox: outbox.clone(), post };
+        let stay = Stay { desk: lobby.desk(), outbox: outbox.clone(), post };
         let (running, done) = flume::bounded(0);
         lobby.client.runtime.spawn(async move {
             stay.run(start).await;

@@ -28,7 +28,7 @@ pub(in crate::rooms) enum Start {
 }
 
 pub(super) struct Stay {
-    pub(super) desk: Arc<Desk>,
+    pub(super) desk: Desk,
     pub(super) outbox: Arc<Outbox>,
     pub(super) post: Post,
 }
@@ -108,12 +108,12 @@ impl Stay {
 
     async fn enter(&self, ticket: &RoomTicket) -> Result<(Connection, String), Error> {
         let url = ticket.endpoint.websocket.clone().ok_or_else(no_websocket)?;
-        Ok((Connection::open(&url, &ticket.ticket, &self.desk.options).await?, url))
+        Ok((Connection::open(&url, &ticket.ticket, self.desk.api.options()).await?, url))
     }
 
     async fn come_back(&self, seat: &Seat, memory: &mut Memory) -> Result<Connection, Error> {
         if let Some(token) = &seat.reconnect {
-            let restore = || Connection::open(&memory.url, token, &self.desk.options);
+            let restore = || Connection::open(&memory.url, token, self.desk.api.options());
             match persist(seat.grace, Error::is_passing, restore).await {
                 Err(error) if is_worth_a_ticket(&error) => {}
                 result => return result,
