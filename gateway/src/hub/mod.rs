@@ -52,14 +52,14 @@ use self::{
 };
 use crate::engine::{
     host::Pass,
-    logic::{Failure, Logic, Reply},
+    logic::{Logic, Reply},
     refusal::Refusal,
 };
 
 /// The tenants' game logic.
 pub(crate) trait Games: Send + Sync {
     /// Logic for one new room, if the tenant has any. It is called on the room's own task.
-    fn logic(&self, tenant: TenantId) -> Result<Option<Box<dyn Logic>>, Failure>;
+    fn logic(&self, tenant: TenantId) -> Option<Box<dyn Logic>>;
 
     /// Where the tenant's rooms run, if not beside the connections. It needs timers, but no I/O.
     fn runtime(&self, tenant: TenantId) -> Option<Handle>;

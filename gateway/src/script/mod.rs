@@ -26,7 +26,7 @@ use tokio::runtime::{Builder, Handle, Runtime};
 pub use self::config::{BackendConfig, GameConfig};
 use self::{backend::Backend, game::Game, journal::Journal, program::Script};
 use crate::{
-    engine::logic::{Failure, Logic, Reply},
+    engine::logic::{Logic, Reply},
     hub::Games,
 };
 
@@ -127,8 +127,8 @@ impl Tenant {
 }
 
 impl Games for Scripts {
-    fn logic(&self, tenant: TenantId) -> Result<Option<Box<dyn Logic>>, Failure> {
-        Ok(self.tenant(tenant).map(|tenant| Box::new(Game::new(tenant.script)) as _))
+    fn logic(&self, tenant: TenantId) -> Option<Box<dyn Logic>> {
+        self.tenant(tenant).map(|tenant| Box::new(Game::new(tenant.script)) as _)
     }
 
     fn runtime(&self, tenant: TenantId) -> Option<Handle> {

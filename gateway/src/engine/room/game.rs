@@ -58,13 +58,9 @@ impl Game {
 }
 
 impl<H: Host> Room<H> {
-    /// Opens the room for `by`, if its logic has loaded and agrees.
-    pub(crate) fn open(
-        &mut self,
-        logic: Result<Option<Box<dyn Logic>>, Failure>,
-        by: &Person,
-    ) -> Result<(), Refusal> {
-        self.game.logic = logic.map_err(|_| FAILED)?;
+    /// Opens the room for `by`, if its logic agrees.
+    pub(crate) fn open(&mut self, logic: Option<Box<dyn Logic>>, by: &Person) -> Result<(), Refusal> {
+        self.game.logic = logic;
         let admitted = self.admit(|logic, stage| logic.create(stage, by));
         self.settle();
         admitted?;

@@ -27,8 +27,8 @@ impl Studio {
 }
 
 impl Games for Studio {
-    fn logic(&self, _: TenantId) -> Result<Option<Box<dyn Logic>>, Failure> {
-        Ok(self.scripted.then(|| Box::new(Game { ticking: false }) as _))
+    fn logic(&self, _: TenantId) -> Option<Box<dyn Logic>> {
+        self.scripted.then(|| Box::new(Game { ticking: false }) as _)
     }
 
     fn runtime(&self, _: TenantId) -> Option<Handle> {
