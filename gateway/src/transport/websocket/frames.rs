@@ -6,7 +6,7 @@ use bytes::{Buf, Bytes, BytesMut};
 use muster_shared::{limits::ENVELOPE_BYTES, room::LENGTH_BYTES};
 use tokio_tungstenite::tungstenite::protocol::frame::{
     FrameHeader,
-    coding::{Control, Data, OpCode},
+    coding::{CloseCode, Control, Data, OpCode},
 };
 
 use crate::hub::wire::Hangup;
@@ -40,7 +40,7 @@ impl Decoder {
     pub(super) fn pop(&mut self) -> Result<Option<Message>, Hangup> {
         while let Some((header, payload)) = self.frame()? {
             match (header.opcode, header.is_final, &mut self.fragments) {
-                (OpCode::Control(Control::Close), ..) => return Err(Hangup::Closed),
+                (OpCode::Control(Control::Close), ..) => return Err(hangup(&payload)),
                 (OpCode::Control(Control::Ping), ..) => return Ok(Some(Message::Ping(payload))),
                 (OpCode::Control(_), ..) => {}
                 (_, true, None) => return Ok(Some(Message::Binary(payload))),
@@ -89,6 +89,14 @@ impl Decoder {
         let is_data = matches!(header.opcode, OpCode::Data(_));
         if is_data && length > (MESSAGE_BYTES - held) as u64 { Err(Hangup::TooLarge) } else { Ok(()) }
     }
+}
+
+/// A close frame holds nothing, or a code that may be sent and a reason in UTF-8.
+fn hangup(payload: &[u8]) -> Hangup {
+    let is_proper = payload.split_first_chunk().map_or(payload.is_empty(), |(code, reason)| {
+        CloseCode::from(u16::from_be_bytes(*code)).is_allowed() && str::from_utf8(reason).is_ok()
+    });
+    if is_proper { Hangup::Closed } else { Hangup::Malformed }
 }
 
 fn unmask(payload: &mut [u8], mask: [u8; 4]) {
@@ -174,6 +182,18 @@ mod tests {
         let one_more = [&data(Data::Binary, &largest, false)[..], &data(Data::Continue, &[0], true)[..6]];
         assert_eq!(first(&one_more.concat()), Err(Hangup::TooLarge));
         assert_eq!(first(&[[0x82, 0xff].as_slice(), &[0xff; 12]].concat()), Err(Hangup::TooLarge));
+    }
+
+    #[test]
+    fn only_a_well_formed_close_is_a_proper_one() {
+        let close =
+            |payload: &[u8]| first(&[&[0x88, 0x80 | payload.len() as u8, 0, 0, 0, 0], payload].concat());
+        for payload in [&b""[..], b"\x03\xe8", b"\x03\xe9bye", b"\x0f\xa0"] {
+            assert_eq!(close(payload), Err(Hangup::Closed), "{payload:?}");
+        }
+        for payload in [&b"\x03"[..], b"\0\0", b"\x03\xed", b"\x03\xe8\xff"] {
+            assert_eq!(close(payload), Err(Hangup::Malformed), "{payload:?}");
+        }
     }
 
     #[test]
