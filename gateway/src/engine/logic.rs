@@ -37,6 +37,20 @@ pub(crate) trait Logic: Send {
 
     /// The one answer to an [`Effect::AskBackend`].
     fn backend(&mut self, stage: &mut Stage<'_>, question: u64, reply: Reply) -> Result<(), Failure>;
+
+    /// How far the logic has drawn on its share of the processor, if it has one.
+    fn debt(&self) -> Option<Debt> {
+        None
+    }
+}
+
+/// How long game logic must be left alone to earn back its processor time.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Debt {
+    /// Until it has plenty. Meanwhile those who make it work are slowed.
+    pub(crate) senders: Duration,
+    /// Until it has enough for any hook. Meanwhile the room only ticks.
+    pub(crate) room: Duration,
 }
 
 /// The room as a hook sees it.

@@ -1,6 +1,12 @@
 //! The way into a room's task.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use muster_shared::{
     Outcome, Subject,
@@ -36,6 +42,8 @@ pub(super) enum Input {
         line: Outbox,
         request: Request,
         bytes: u32,
+        /// Takes how long the sender must now wait, if the room is metered.
+        pause: Option<oneshot::Sender<Duration>>,
     },
     Join {
         line: Outbox,
@@ -70,6 +78,7 @@ pub(super) struct Inbox {
     pub(super) id: RoomId,
     inputs: mpsc::UnboundedSender<Input>,
     space: Semaphore,
+    is_metered: AtomicBool,
     /// The members who were far behind at their last delivery.
     laggards: Mutex<Vec<Outbox>>,
 }
@@ -78,7 +87,13 @@ impl Inbox {
     pub(super) fn new(id: RoomId) -> (Arc<Self>, mpsc::UnboundedReceiver<Input>) {
         let (inputs, receiver) = mpsc::unbounded_channel();
         (
-            Arc::new(Self { id, inputs, space: Semaphore::new(INBOX_BYTES), laggards: Mutex::default() }),
+            Arc::new(Self {
+                id,
+                inputs,
+                space: Semaphore::new(INBOX_BYTES),
+                is_metered: AtomicBool::new(false),
+                laggards: Mutex::default(),
+            }),
             receiver,
         )
     }
@@ -94,11 +109,23 @@ impl Inbox {
         if let Ok(permit) = self.space.acquire_many(bytes).await {
             permit.forget();
         }
+        let (pause, told) = self.is_metered.load(Ordering::Relaxed).then(oneshot::channel).unzip();
         if let Some(Input::Envelope { request, .. }) =
-            self.send(Input::Envelope { line: line.clone(), request, bytes })
+            self.send(Input::Envelope { line: line.clone(), request, bytes, pause })
         {
-            request.answer_unseated(line);
+            return request.answer_unseated(line);
         }
+        if let Some(told) = told
+            && let Ok(pause) = told.await
+            && !pause.is_zero()
+        {
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    /// Has each sender wait for every envelope's cost, so that nobody can queue more than the logic may run.
+    pub(super) fn meter(&self) {
+        self.is_metered.store(true, Ordering::Relaxed);
     }
 
     pub(super) fn free(&self, bytes: usize) {

@@ -64,7 +64,12 @@ impl RoomTask {
         let logic = self.room.host.core.games.logic(self.room.host.tenant.id);
         self.room.host.read_clock();
         match self.room.open(logic, &self.founder) {
-            Ok(()) => self.obey(first),
+            Ok(()) => {
+                if self.room.debt().is_some() {
+                    self.room.host.inbox.meter();
+                }
+                self.obey(first);
+            }
             Err(refusal) => self.decline(first, Some(refusal)),
         }
         self.serve().await;
@@ -84,6 +89,8 @@ impl RoomTask {
                 timer.as_mut().reset(due.into());
                 armed = Some(due);
             }
+            // Joins and fresh connections also run hooks, and pausing a sender does not slow those.
+            let rest = self.room.debt().unwrap_or_default().room;
             let has_more = tokio::select! {
                 () = &mut timer, if armed.is_some() => {
                     armed = None;
@@ -91,7 +98,7 @@ impl RoomTask {
                     self.room.advance();
                     true
                 }
-                Some(input) = self.inputs.recv() => self.take_turn(input),
+                Some(input) = next_after(rest, &mut self.inputs) => self.take_turn(input),
             };
             if has_more && !self.room.is_empty() {
                 self.end_turn();
@@ -129,9 +136,13 @@ impl RoomTask {
     fn obey(&mut self, input: Input) {
         let room = &mut self.room;
         match input {
-            Input::Envelope { line, request, bytes } => {
+            Input::Envelope { line, request, bytes, pause } => {
                 self.freed_bytes += bytes as usize;
+                let before = room.debt().unwrap_or_default();
                 room.receive(&line, request);
+                if let Some(pause) = pause {
+                    let _ = pause.send(room.pause_since(before));
+                }
             }
             Input::Join { line, member, reply } => drop(reply.send(room.join(&line, member))),
             Input::Claim { line, id, pass, reply } => drop(reply.send(room.claim(&line, id, pass))),
@@ -176,6 +187,13 @@ impl RoomTask {
             inbox.close();
         }
     }
+}
+
+async fn next_after(rest: Duration, inputs: &mut UnboundedReceiver<Input>) -> Option<Input> {
+    if !rest.is_zero() {
+        sleep(rest).await;
+    }
+    inputs.recv().await
 }
 
 /// After a panic, or with its runtime, a room still lets its members go.

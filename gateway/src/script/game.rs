@@ -11,7 +11,7 @@ use super::{
     room::{Room, person},
     sandbox::Fault,
 };
-use crate::engine::logic::{Admission, Call, Effect, Failure, Logic, Member, Message, Reply, Stage};
+use crate::engine::logic::{Admission, Call, Debt, Effect, Failure, Logic, Member, Message, Reply, Stage};
 
 const REASON_BYTES: usize = 200;
 
@@ -138,6 +138,10 @@ impl Logic for Game {
         self.run(stage, "backend", |lua, _, room| {
             room.take_callback(question).map_or(Ok(()), |callback| callback.call(reply_table(lua, reply)?))
         })
+    }
+
+    fn debt(&self) -> Option<Debt> {
+        self.running.as_ref().map(|(_, instance)| instance.sandbox.meter.debt())
     }
 }
 

@@ -1,6 +1,9 @@
 //! Running a room's game logic, and carrying out what it asks for.
 
-use std::{collections::VecDeque, time::Instant};
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
 
 use muster_shared::{
     Outcome,
@@ -11,13 +14,15 @@ use muster_shared::{
 use super::Room;
 use crate::engine::{
     host::Host,
-    logic::{Admission, Effect, Failure, Logic, Reply, Stage},
+    logic::{Admission, Debt, Effect, Failure, Logic, Reply, Stage},
     refusal::Refusal,
     seats::Phase,
 };
 
 /// Four for each member of the largest room. Logic that wants more has run away.
 const OPEN_QUESTIONS: usize = 1024;
+/// While its logic is in debt, all of a room's senders together keep to one part in this many of its share.
+const SENDERS_PART: u32 = 4;
 const FAILED: Refusal = Refusal::fixed(Outcome::HostRejected, "the game logic failed");
 const EXHAUSTED: Refusal = Refusal::fixed(Outcome::Overloaded, "the room's game logic went over its limits");
 
@@ -69,6 +74,16 @@ impl<H: Host> Room<H> {
         } else {
             Ok(())
         }
+    }
+
+    pub(crate) fn debt(&self) -> Option<Debt> {
+        self.game.logic.as_ref()?.debt()
+    }
+
+    /// How long to leave unread a sender whose envelope found the debt at `before`. A cheap one costs little.
+    pub(crate) fn pause_since(&self, before: Debt) -> Duration {
+        let debt = self.debt().unwrap_or_default().senders;
+        debt.min(debt.saturating_sub(before.senders) * SENDERS_PART * self.seats.members().len() as u32)
     }
 
     pub(crate) fn backend(&mut self, question: u64, reply: Reply) {

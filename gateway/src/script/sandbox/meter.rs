@@ -6,7 +6,7 @@ use mlua::{Error, Lua, Result};
 use nix::time::{ClockId, clock_gettime};
 use parking_lot::Mutex;
 
-use crate::script::GameConfig;
+use crate::{engine::logic::Debt, script::GameConfig};
 
 /// How many hooks of the longest kind a room may save up for.
 const BURST_HOOKS: u32 = 10;
@@ -62,8 +62,7 @@ impl Meter {
 
     pub(super) fn start(&self) {
         let (mut reading, now) = (self.reading.lock(), Instant::now());
-        let earned = (now - reading.began) * self.limits.cpu_percent / 100;
-        reading.credit = (reading.credit + earned).min(self.limits.hook * BURST_HOOKS);
+        reading.credit = self.credit(&reading, now);
         reading.began = now;
         reading.began_cpu = thread_time();
         reading.next_look = now + self.limits.hook.min(reading.credit);
@@ -76,6 +75,15 @@ impl Meter {
         let took = thread_time().saturating_sub(reading.began_cpu);
         reading.credit = reading.credit.saturating_sub(took);
         took
+    }
+
+    /// Between hooks: how long until a half, and a quarter, of the most that can be saved is there again.
+    pub(in crate::script) fn debt(&self) -> Debt {
+        let credit = self.credit(&self.reading.lock(), Instant::now());
+        let until = |part: u32| {
+            (self.limits.hook * BURST_HOOKS / part).saturating_sub(credit) * 100 / self.limits.cpu_percent
+        };
+        Debt { senders: until(2), room: until(4) }
     }
 
     /// Fails if a limit has been broken, now or ever.
@@ -106,6 +114,11 @@ impl Meter {
 
     pub(super) fn spent(&self) -> Option<String> {
         self.reading.lock().spent.clone()
+    }
+
+    fn credit(&self, reading: &Reading, now: Instant) -> Duration {
+        let earned = (now - reading.began) * self.limits.cpu_percent / 100;
+        (reading.credit + earned).min(self.limits.hook * BURST_HOOKS)
     }
 
     /// Returns the bytes queued.
