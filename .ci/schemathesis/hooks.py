@@ -48,9 +48,8 @@ RULES = [
     # Only the service can make a cursor, or knows how far the events have got.
     "`cursor` must be the `next`",
     "newest event is",
-    # A room's text is limited in bytes, and its id and its label's capacity by their values.
+    # A room's text is limited in bytes, and its id by its value.
     "a room's ",
-    "expected u16",
 ]
 
 http = requests.Session()

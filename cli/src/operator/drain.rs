@@ -59,7 +59,7 @@ fn show(status: &DrainStatus, output: Output) {
         None => "Not draining.".into(),
     };
     let routes = status.routes.map_or("unknown".into(), |routes| routes.to_string());
-    let text =
-        format!("{state} Sessions: {}, players: {}, routes: {routes}.", status.sessions, status.players);
+    let DrainStatus { sessions, players, rooms, .. } = status;
+    let text = format!("{state} Sessions: {sessions}, players: {players}, rooms: {rooms}, routes: {routes}.");
     output.event(event("drain", status), text);
 }

@@ -59,6 +59,7 @@ pub struct Label {
     /// The game mode.
     pub mode: String,
     /// How many seats there are.
+    #[cfg_attr(feature = "openapi", schema(minimum = 1, maximum = 256))]
     pub capacity: u16,
     /// Whether new members are admitted.
     pub open: bool,
@@ -86,14 +87,20 @@ pub struct RoomInfo {
     pub free: u16,
 }
 
-/// Who a connection is.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Who a connection is. Its `Debug` leaves out the user id.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Person {
     /// The pseudonym that other members see.
     pub subject: Subject,
     /// The studio's id for the player, which only they and the studio's own code see. A guest has none.
     pub user_id: Option<String>,
+}
+
+impl fmt::Debug for Person {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Person").field("subject", &self.subject).finish_non_exhaustive()
+    }
 }
 
 /// Whether a message may be lost.
