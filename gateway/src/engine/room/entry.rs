@@ -21,7 +21,6 @@ const SPENT: Refusal = Refusal::fixed(Outcome::Unauthorized, "the credential is 
 impl<H: Host> Room<H> {
     /// Keeps a seat for a join ticket, in place of the same player's last.
     pub(crate) fn hold(&mut self, hold: Hold) -> Result<(), Refusal> {
-        self.sweep();
         self.check_vacancy(hold.person.subject)?;
         let (pass, subject) = (hold.pass, hold.person.subject);
         self.sweep_by(hold.expires_at);
@@ -35,7 +34,6 @@ impl<H: Host> Room<H> {
 
     /// Seats `line`, which hears nothing of it until `greet`.
     pub(crate) fn join(&mut self, line: &H::Line, member: Member) -> Result<Member, Refusal> {
-        self.sweep();
         self.check_vacancy(member.person.subject)?;
         self.seat(line, member)
     }
@@ -84,12 +82,15 @@ impl<H: Host> Room<H> {
         self.settle();
     }
 
-    fn check_vacancy(&self, subject: Subject) -> Result<(), Refusal> {
+    fn check_vacancy(&mut self, subject: Subject) -> Result<(), Refusal> {
+        // A room goes once it is empty, so only its founder finds it so. The sweep may empty it, and comes after.
+        let is_founder = self.is_empty();
+        self.sweep();
         match () {
             () if self.expects(subject) => Ok(()),
             () if self.game.is_over() => Err(Refusal::NO_ROOM),
             () if self.host.is_draining() => Err(Refusal::DRAINING),
-            () if !self.label.open => Err(CLOSED),
+            () if !self.label.open && !is_founder => Err(CLOSED),
             () if self.free_seats() == 0 => Err(FULL),
             () => Ok(()),
         }
