@@ -9,12 +9,12 @@ use muster_shared::limits;
 use rusty_enet::{Event, HostSettings, MTU_MAX, Packet, PacketReceived, PeerID, PeerState};
 use tokio::time::Instant;
 
-use super::LARGEST_PACKET;
+use super::{LARGEST_PACKET, screen::GAP_BYTES};
 use crate::transport::udp::{IDLE, KEEP_ALIVE};
 
 const PLAYER: PeerID = PeerID(0);
-/// Out-of-order and half-assembled packets: the largest one, and ENet's window behind it.
-const WAITING_BYTES: usize = LARGEST_PACKET[0] + 64 * 1024;
+/// More than the screen lets wait. At its own limit the library would also refuse the packet that fills a gap.
+const WAITING_BYTES: usize = LARGEST_PACKET.len() * (GAP_BYTES + LARGEST_PACKET[0]);
 
 pub(super) struct Host(rusty_enet::Host<Tray>);
 

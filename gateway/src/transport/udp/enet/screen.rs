@@ -24,6 +24,8 @@ const UNRELIABLE_FRAGMENT: u8 = 12;
 const LENGTHS: [usize; 13] = [0, 8, 48, 44, 8, 4, 6, 8, 24, 8, 12, 16, 24];
 /// How many sequence numbers past a gap may wait.
 const WINDOW: u16 = 512;
+/// How much may wait on one channel, apart from the packet that fills the gap.
+pub(super) const GAP_BYTES: usize = 128 * 1024;
 
 #[derive(Default)]
 pub(super) struct Screen {
@@ -147,9 +149,16 @@ impl Channel {
             // A repeat, which needs acknowledging again.
             0 | 0x8000.. => Ok(true),
             ahead if ahead > WINDOW => Ok(false),
+            2.. if !self.waiting.contains_key(&start) && self.waiting_bytes() + shape.total > GAP_BYTES => {
+                Ok(false)
+            }
             _ if *self.waiting.entry(start).or_insert(shape) == shape => Ok(true),
             _ => Err(Hangup::Malformed),
         }
+    }
+
+    fn waiting_bytes(&self) -> usize {
+        self.waiting.values().map(|shape| shape.total).sum()
     }
 
     /// Fails if another packet claimed a number among this one's fragments: the library would keep it for ever.
@@ -222,6 +231,14 @@ mod tests {
             assert!(passes(&mut screen, &reliable(sequence), true));
         }
         assert!(screen.fault.is_none() && screen.channels[0].waiting.is_empty());
+    }
+
+    #[test]
+    fn a_gap_can_be_filled_however_much_waits_behind_it() {
+        let mut channel = Channel::default();
+        let mut expect = |start| channel.expect(start, Shape { count: 1, stride: 1024, total: 1024 });
+        assert!((2..130).all(|start| expect(start) == Ok(true)));
+        assert_eq!([expect(130), expect(129), expect(1)], [Ok(false), Ok(true), Ok(true)]);
     }
 
     #[test]
