@@ -54,7 +54,8 @@ fn when_http_works_and_udp_is_closed_it_names_the_port() {
     let lines = doctor.rest().unwrap();
     let statuses = ["api", "credential", "udp", "observer"].map(|name| text(&check(&lines, name)["status"]));
     assert_eq!(statuses, ["ok", "ok", "failed", "failed"]);
-    assert_eq!(check(&lines, "nat")["mapping"], "unknown");
+    assert_eq!(check(&lines, "bridge")["status"], "ok");
+    assert_eq!(check(&lines, "nat")["mapping"], "blocked");
     assert_says(&complaint(doctor), &["HTTP works", &format!("open UDP port {}", service.udp.port())]);
 }
 

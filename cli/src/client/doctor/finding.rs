@@ -49,14 +49,6 @@ impl Finding {
         self
     }
 
-    /// A failure that something else makes up for is a warning.
-    pub(super) fn soften(&mut self) {
-        if self.status == Status::Failed {
-            self.status = Status::Warning;
-            self.event["status"] = json!(self.status.word());
-        }
-    }
-
     pub(super) fn print(&self, output: Output) {
         output
             .event(self.event.clone(), format!("{:<8} {:<11} {}", self.status.word(), self.check, self.text));

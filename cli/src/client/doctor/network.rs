@@ -20,9 +20,7 @@ pub(super) fn findings(survey: &Survey, api: Option<SocketAddr>) -> Vec<Finding>
         findings.extend(contact.observed().map(|observed| scope::source(contact.address, observed)));
     }
     findings.extend(survey.observers.iter().map(|contact| reach("observer", contact, reachable)));
-    if survey.mapping == Mapping::Blocked {
-        findings.iter_mut().for_each(Finding::soften);
-    }
+
     findings.extend(survey.bridges.iter().map(bridge));
     findings.push(nat(survey));
     findings

@@ -81,15 +81,15 @@ pub(super) fn tunnel(lab: &Lab) -> Result<String> {
     Ok("an echo between two networks without UDP".into())
 }
 
-/// `doctor` must pass, say why, and still name the port.
+/// Closed UDP is a fault even though the bridge makes up for it.
 pub(super) fn doctor(lab: &Lab) -> Result<String> {
     let (station, site) = (Station::public(lab)?, Site::build(&lab.internet, Kind::UdpBlocked)?);
     let mut doctor = station.spawn(&site, &["doctor"])?;
     let lines = doctor.rest()?;
-    ensure!(doctor.wait()?.success(), "`doctor` failed: {}", doctor.log());
+    ensure!(!doctor.wait()?.success(), "`doctor` found nothing wrong: {lines:?}");
     let line = |check| lines.iter().find(|line| line["check"] == check).context(check);
     let (udp, bridge, nat) = (line("udp")?, line("bridge")?, line("nat")?);
-    let named = udp["status"] == "warning" && udp["port"] == station.service.udp.port();
+    let named = udp["status"] == "failed" && udp["port"] == station.service.udp.port();
     ensure!(named && bridge["status"] == "ok" && nat["mapping"] == "blocked", "it says {lines:?}");
     Ok("`doctor` says that UDP is closed, and that the bridge works".into())
 }
