@@ -1,7 +1,7 @@
 //! When a listing can be seen, by whom, and what it gives away.
 
 use muster_load::service::Service;
-use muster_sdk::{Applicant, Decision, Event, HostOptions, JoinOptions, Outcome, Update};
+use muster_sdk::{Applicant, Decision, Event, HostOptions, JoinOptions, Outcome, RelayPolicy, Update};
 
 use crate::{
     raw,
@@ -93,7 +93,9 @@ fn a_dropped_host_removes_its_listing_and_tells_its_players() {
 fn a_host_that_stops_hearing_the_mediator_is_told_and_told_again_when_it_is_back() {
     let service = rig::options().set("[api]", "presence_seconds = 2").start().unwrap();
     let socket = rig::own_socket();
-    let options = HostOptions::new("match");
+    let mut options = HostOptions::new("match");
+    // With the relay, the host would stay listed through the bridge.
+    options.relay = Some(RelayPolicy::Never);
     let admit = |_: &Applicant| Decision::Admit;
     let mut host = rig::publisher(&service).host_shared(socket.local_addr().unwrap(), options, admit);
     let mut next_event =
