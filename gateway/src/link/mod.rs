@@ -34,7 +34,7 @@ pub(crate) async fn serve(listener: Listener, app: Arc<App>, mut events: mpsc::R
         tracing::info!("the API has connected");
         tokio::select! {
             Err(error) = session.run(&app, &mut events) => {
-                tracing::warn!(%error, "lost the API; rooms go on, but player tokens are refused until it is back");
+                tracing::info!(%error, "lost the API; rooms go on, but player tokens are refused until it is back");
             }
             newer = callers.next() => successor = Some(newer),
         }
