@@ -65,6 +65,8 @@ enum Command {
     Check(Location),
     /// Make the running roles read their configuration and secrets again
     Reload(Location),
+    /// Replace the running mediator with a new executable, losing no datagram and no join
+    Upgrade(manage::upgrade::Args),
     /// Add and list tenants
     #[command(subcommand)]
     Tenant(manage::tenant::Command),
@@ -111,6 +113,7 @@ fn run(command: Command, output: Output) -> Result<()> {
         Command::Init(args) => up::init(&args, output),
         Command::Check(location) => manage::check::run(&location, output),
         Command::Reload(location) => block_on(one_thread(), manage::reload::run(&location, output)),
+        Command::Upgrade(args) => block_on(one_thread(), manage::upgrade::run(args, output)),
         Command::Tenant(command) => block_on(one_thread(), manage::tenant::run(command, output)),
         Command::Keys(command) => block_on(one_thread(), manage::keys::run(command, output)),
         Command::Trace(args) => block_on(one_thread(), operator::trace::run(&args, output)),

@@ -24,6 +24,11 @@ pub(crate) fn reloading() {
     send(NotifyState::monotonic_usec_now().map(|now| vec![NotifyState::Reloading, now]));
 }
 
+/// The service goes on in another process.
+pub(crate) fn main_pid(pid: u32) {
+    send(Ok(vec![NotifyState::MainPid(pid)]));
+}
+
 pub(crate) fn stopping() {
     send(Ok(vec![NotifyState::Stopping]));
 }

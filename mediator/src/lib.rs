@@ -9,10 +9,13 @@ mod driver;
 pub mod engine;
 mod error;
 mod pacer;
+mod plan;
 mod stats;
 mod threads;
+mod upgrade;
 mod worker;
 
 pub use config::{Backend, Config, ConfigError, UnknownBackend};
 pub use daemon::Mediator;
 pub use error::StartError;
+pub use upgrade::{Heir, Successor, UpgradeError};

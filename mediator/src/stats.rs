@@ -3,17 +3,30 @@
 use std::time::Duration;
 
 use muster_shared::control::Sample;
+use serde::{Deserialize, Serialize};
 
 use crate::engine::{Counters, DropReason};
 
 /// What a worker counts outside its engine.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Traffic {
     pub(crate) received: u64,
     pub(crate) sent: u64,
     pub(crate) refused: u64,
     pub(crate) handed_over: u64,
     pub(crate) events_dropped: u64,
+}
+
+impl Traffic {
+    pub(crate) const fn plus(self, other: &Self) -> Self {
+        Self {
+            received: self.received.saturating_add(other.received),
+            sent: self.sent.saturating_add(other.sent),
+            refused: self.refused.saturating_add(other.refused),
+            handed_over: self.handed_over.saturating_add(other.handed_over),
+            events_dropped: self.events_dropped.saturating_add(other.events_dropped),
+        }
+    }
 }
 
 /// A copy of one worker's counters, made on request.

@@ -16,23 +16,43 @@ use tokio::{
     net::UnixStream,
 };
 
-pub(crate) use self::{client::ask, server::Server};
+pub(crate) use self::{
+    client::ask,
+    server::{Call, Server},
+};
 use crate::role::Role;
 
 /// Raised only when an old command or field changes its meaning: after an upgrade, two releases talk here.
 const VERSION: u32 = 1;
 const LONGEST_LINE: u64 = 64 * 1024;
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "command", rename_all = "snake_case")]
 pub(crate) enum Request {
     Reload,
+    Upgrade(Upgrade),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Upgrade {
+    pub(crate) executable: PathBuf,
+    /// Replaces the mediator's `--workers`.
+    pub(crate) workers: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Upgraded {
+    pub(crate) pid: u32,
+    pub(crate) workers: usize,
+    pub(crate) backend: String,
+    pub(crate) paused_ms: f64,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "result", rename_all = "snake_case")]
 pub(crate) enum Reply {
     Reloaded(Reloaded),
+    Upgraded(Upgraded),
     Refused { message: String },
 }
 

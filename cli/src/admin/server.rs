@@ -3,13 +3,16 @@
 use std::{
     fs::{self, Permissions},
     io::{self, ErrorKind},
-    os::unix::fs::{FileTypeExt, PermissionsExt},
+    os::{
+        fd::{AsFd, BorrowedFd, OwnedFd},
+        unix::fs::{FileTypeExt, PermissionsExt},
+    },
     path::Path,
     time::Duration,
 };
 
 use anyhow::{Result, anyhow};
-use nix::unistd::geteuid;
+use nix::unistd::{getegid, geteuid};
 use tokio::{
     net::{UnixListener, UnixSocket, UnixStream},
     task::JoinSet,
@@ -24,11 +27,12 @@ const MOST_CALLERS: u32 = 16;
 /// Descriptors that have run out do not come back at once.
 const AFTER_ERROR: Duration = Duration::from_millis(100);
 
-/// Removes its socket when dropped.
+/// Removes its socket when dropped, unless it has been handed over.
 pub(crate) struct Server {
     listener: UnixListener,
     address: Address,
     callers: JoinSet<Option<Call>>,
+    owns_file: bool,
 }
 
 /// A request that awaits its reply.
@@ -63,7 +67,28 @@ impl Server {
         unbound.bind(&address.path)?;
         // Nobody can connect before `listen`, so the mode is set in time.
         fs::set_permissions(&address.path, Permissions::from_mode(0o600))?;
-        Ok(Self { listener: unbound.listen(MOST_CALLERS)?, address, callers: JoinSet::new() })
+        Ok(Self {
+            listener: unbound.listen(MOST_CALLERS)?,
+            address,
+            callers: JoinSet::new(),
+            owns_file: true,
+        })
+    }
+
+    /// Takes the socket that an earlier process of this role listened on.
+    pub(crate) fn adopt(role: Role, control_socket: &Path, file: OwnedFd) -> io::Result<Self> {
+        let (listener, address) =
+            (UnixListener::from_std(file.into())?, Address::of(&socket_of(role, control_socket))?);
+        Ok(Self { listener, address, callers: JoinSet::new(), owns_file: true })
+    }
+
+    pub(crate) fn file(&self) -> BorrowedFd<'_> {
+        self.listener.as_fd()
+    }
+
+    /// Leaves the socket to the process that adopted it.
+    pub(crate) const fn disown(&mut self) {
+        self.owns_file = false;
     }
 
     /// The next request. Cancel-safe, and a silent caller holds up no other.
@@ -83,12 +108,19 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        // A file that stays behind is replaced at the next start.
-        let _ = fs::remove_file(&self.address.path);
+        if self.owns_file {
+            // A file that stays behind is replaced at the next start.
+            let _ = fs::remove_file(&self.address.path);
+        }
     }
 }
 
 impl Call {
+    /// Whether the caller could read this role's secrets anyway. Roles may share a user and differ by group.
+    pub(crate) fn is_privileged(&self) -> bool {
+        self.stream.peer_cred().is_ok_and(|caller| caller.uid() == 0 || caller.gid() == getegid().as_raw())
+    }
+
     pub(crate) async fn answer(mut self, reply: Reply) {
         let _ = timeout(PATIENCE, send(&mut self.stream, reply)).await;
     }

@@ -5,3 +5,4 @@ pub(crate) mod keys;
 pub(crate) mod reload;
 mod rotate;
 pub(crate) mod tenant;
+pub(crate) mod upgrade;

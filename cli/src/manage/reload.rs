@@ -43,6 +43,9 @@ pub(super) async fn running_roles(file: &Path, output: Output) -> Result<Option<
                 );
                 refusal.get_or_insert(anyhow!("the {role} did not reload: {message}"));
             }
+            Some(Reply::Upgraded(_)) => {
+                bail!("the {role} answered another command; use the release that it runs")
+            }
             None => output.event(
                 json!({"event": "not_running", "role": role.name()}),
                 format!("The {role} is not running."),

@@ -1,9 +1,13 @@
 //! `muster mediator`.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    os::fd::OwnedFd,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{Context, Error, Result, anyhow};
-use muster_mediator::Mediator;
+use muster_mediator::{Heir, Mediator};
 use serde_json::json;
 
 use super::{Role, process::Served};
@@ -27,6 +31,19 @@ impl Served for Running {
 
     async fn start(config: &Config, control_socket: PathBuf) -> Result<Self> {
         Ok(Self(Mediator::start(&config.mediator, &config.mediator_setup()?, &control_socket)?))
+    }
+
+    fn take_over(heir: &mut Heir, config: &Config, control_socket: &Path) -> Result<(Self, Vec<OwnedFd>)> {
+        let (mediator, files) =
+            heir.take_over(&config.mediator, &config.mediator_setup()?, control_socket)?;
+        Ok((Self(mediator), files))
+    }
+
+    fn upgradable<'a>(
+        &'a mut self,
+        flags: &'a MediatorFlags,
+    ) -> Option<(&'a mut Mediator, &'a MediatorFlags)> {
+        Some((&mut self.0, flags))
     }
 
     fn announce(&self, output: Output) -> Result<()> {

@@ -4,6 +4,7 @@ pub(crate) mod api;
 pub(crate) mod gateway;
 pub(crate) mod mediator;
 mod process;
+mod upgrade;
 
 use std::fmt;
 

@@ -1,18 +1,20 @@
-//! What every role's process does: start, reload when asked, and stop.
+//! What every role's process does: start, reload or upgrade when asked, and stop.
 
 use std::{
+    os::fd::OwnedFd,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Error, Result, bail};
+use muster_mediator::{Heir, Mediator};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use serde_json::json;
 
 use super::Role;
 use crate::{
     admin::{self, Reloaded, Reply, Request},
-    config::Config,
+    config::{Config, MediatorFlags},
     log, notify,
     output::{Output, printable},
     stop::{self, Stop},
@@ -33,6 +35,19 @@ pub(crate) trait Served: Sized {
     fn announce(&self, output: Output) -> Result<()>;
     /// Changes all or nothing, and returns the changed keys that only a restart applies.
     fn reload(&mut self, config: &Config) -> Result<Vec<String>>;
+
+    /// Starts from what the process that ran this one hands over, and returns that one's files too.
+    fn take_over(_heir: &mut Heir, _config: &Config, _control_socket: &Path) -> Result<(Self, Vec<OwnedFd>)> {
+        bail!("the {} cannot take over; restart it", Self::ROLE)
+    }
+
+    /// What an upgrade works on, if this role has one.
+    fn upgradable<'a>(
+        &'a mut self,
+        _flags: &'a Self::Flags,
+    ) -> Option<(&'a mut Mediator, &'a MediatorFlags)> {
+        None
+    }
 
     /// Hears that a reload was refused, at whichever step.
     fn reload_refused(&self) {}
@@ -58,32 +73,37 @@ pub(crate) struct Args<Flags: clap::Args> {
     /// End when standard input does; this is how `up` ties its children's lives to its own
     #[arg(long, hide = true)]
     supervised: bool,
+    /// Take over from the process at the other end of standard input; this is how an upgrade starts it
+    #[arg(long, hide = true)]
+    take_over: bool,
     #[command(flatten)]
     flags: Flags,
 }
 
-struct Process<S: Served> {
-    served: S,
-    admin: admin::Server,
-    file: PathBuf,
-    flags: S::Flags,
+pub(super) struct Process<S: Served> {
+    pub(super) served: S,
+    pub(super) admin: admin::Server,
+    pub(super) file: PathBuf,
+    pub(super) flags: S::Flags,
+    pub(super) supervised: bool,
     control_socket: PathBuf,
 }
 
 pub(crate) async fn run<S: Served>(args: Args<S::Flags>, output: Output) -> Result<()> {
     let (mut stop, mut hangups) = (Stop::on_signals()?, stop::hangups()?);
-    let supervised = args.supervised;
-    if supervised {
-        stop.also_on_end_of_input();
-    }
-    let mut process = match Process::<S>::start(args).await {
+    let (supervised, takes_over) = (args.supervised, args.take_over);
+    let started = if takes_over { Process::<S>::take_over(args) } else { Process::start(args).await };
+    let mut process = match started {
         // The supervisor reports why, so that the user reads it once.
-        Err(error) if supervised => {
+        Err(error) if supervised && !takes_over => {
             output.event(json!({"event": "failed", "message": format!("{error:#}")}), "");
             std::process::exit(1);
         }
         started => started?,
     };
+    if supervised {
+        stop.also_on_end_of_input();
+    }
     process.served.announce(output)?;
     notify::ready();
     let result = loop {
@@ -91,9 +111,11 @@ pub(crate) async fn run<S: Served>(args: Args<S::Flags>, output: Output) -> Resu
             () = stop.requested() => break Ok(()),
             error = process.served.failure() => break Err(error),
             _ = hangups.recv() => drop(process.reload()),
-            call = process.admin.next() => {
-                let reply = match call.request { Request::Reload => process.reload() };
-                call.answer(reply).await;
+            call = process.admin.next() => match call.request.clone() {
+                Request::Reload => call.answer(process.reload()).await,
+                Request::Upgrade(upgrade) => if let Some(end) = process.upgrade(&upgrade, call, output).await {
+                    return end;
+                },
             }
         }
     };
@@ -104,18 +126,35 @@ pub(crate) async fn run<S: Served>(args: Args<S::Flags>, output: Output) -> Resu
 }
 
 impl<S: Served> Process<S> {
-    async fn start(Args { config: file, flags, .. }: Args<S::Flags>) -> Result<Self> {
-        let mut config = Config::load(&file)?;
-        S::apply(&flags, &mut config);
+    fn configure(file: &Path, flags: &S::Flags) -> Result<(Config, PathBuf)> {
+        let mut config = Config::load(file)?;
+        S::apply(flags, &mut config);
         log::configure(config.log);
-        let file = std::path::absolute(file).context("cannot find the current folder")?;
+        Ok((config, std::path::absolute(file).context("cannot find the current folder")?))
+    }
+
+    fn take_over(Args { config: file, flags, supervised, .. }: Args<S::Flags>) -> Result<Self> {
+        let ((served, file, control_socket), listener) = super::upgrade::inherit(|heir| {
+            let (config, file) = Self::configure(&file, &flags)?;
+            let control_socket = config.control_socket();
+            let (served, files) =
+                S::take_over(heir, &config, &within_reach("control_socket", &control_socket)?)?;
+            Ok(((served, file, control_socket), files))
+        })?;
+        let admin = admin::Server::adopt(S::ROLE, &control_socket, listener)
+            .context("cannot adopt the admin socket")?;
+        Ok(Self { served, admin, file, flags, supervised, control_socket })
+    }
+
+    async fn start(Args { config: file, flags, supervised, .. }: Args<S::Flags>) -> Result<Self> {
+        let (config, file) = Self::configure(&file, &flags)?;
         let control_socket = config.control_socket();
         // Before any secret is read, so that a rotation never takes a role with old keys for a stopped one.
         let admin = admin::Server::bind(S::ROLE, &control_socket).await;
         let admin = admin.map_err(|error| config.blame("control_socket", error))?;
         raise_descriptor_limit();
         let served = S::start(&config, within_reach("control_socket", &control_socket)?).await?;
-        Ok(Self { served, admin, file, flags, control_socket })
+        Ok(Self { served, admin, file, flags, supervised, control_socket })
     }
 
     fn reload(&mut self) -> Reply {

@@ -1,16 +1,27 @@
 //! One role's process.
 
 use std::{
+    io,
     net::SocketAddr,
+    os::unix::process::ExitStatusExt,
+    path::PathBuf,
     process::{ExitStatus, Stdio},
     time::Duration,
 };
 
 use anyhow::{Context, Result, bail};
+use nix::{
+    sys::{
+        signal::{Signal, kill},
+        wait::{WaitPidFlag, WaitStatus, waitpid},
+    },
+    unistd::Pid,
+};
 use serde::Deserialize;
 use tokio::{
-    io::{AsyncBufReadExt, BufReader},
-    process::{ChildStdin, Command},
+    io::{AsyncBufReadExt, BufReader, Lines},
+    process::{ChildStdin, ChildStdout, Command},
+    signal::unix::{SignalKind, signal},
     time::timeout,
 };
 
@@ -18,6 +29,8 @@ use tokio::{
 const START: Duration = Duration::from_secs(20);
 /// How long a role may take to end before it is killed.
 const GRACE: Duration = Duration::from_secs(5);
+/// An ended process's lines are in the pipe already, but a successor that it never named may keep that open.
+const LAST_LINE: Duration = Duration::from_secs(1);
 
 /// The first line that a role prints.
 #[derive(Deserialize)]
@@ -48,11 +61,34 @@ pub(super) struct Ready {
     pub(super) enet: Option<String>,
 }
 
+/// The last line of a role that was upgraded.
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+enum Farewell {
+    HandedOver(Successor),
+}
+
+#[derive(Deserialize)]
+pub(super) struct Successor {
+    pub(super) pid: u32,
+    pub(super) executable: PathBuf,
+    /// Its `--workers`, if the upgrade changed that.
+    pub(super) workers: Option<usize>,
+}
+
+enum Process {
+    Spawned(tokio::process::Child),
+    /// A successor, which became this process's child when its parent ended. It holds how it ended, once it has.
+    Adopted(Option<ExitStatus>),
+}
+
 pub(super) struct Child {
-    process: tokio::process::Child,
+    process: Process,
     pid: u32,
     /// The role ends when this closes. It is kept apart because waiting for the process would close it.
     lifeline: Option<ChildStdin>,
+    /// Successors inherit this pipe and the lifeline.
+    lines: Lines<BufReader<ChildStdout>>,
 }
 
 impl Child {
@@ -61,7 +97,9 @@ impl Child {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).kill_on_drop(true);
         let mut process = command.spawn().context("cannot run this executable again")?;
         let pid = process.id().context("the process has no id")?;
-        Ok(Self { lifeline: process.stdin.take(), process, pid })
+        let lines =
+            BufReader::new(process.stdout.take().context("the process has no standard output")?).lines();
+        Ok(Self { lifeline: process.stdin.take(), process: Process::Spawned(process), pid, lines })
     }
 
     pub(super) fn pid(&self) -> u32 {
@@ -69,10 +107,9 @@ impl Child {
     }
 
     pub(super) async fn ready(&mut self) -> Result<Ready> {
-        let stdout = self.process.stdout.take().context("the process has no standard output")?;
-        let mut lines = BufReader::new(stdout).lines();
-        let line =
-            timeout(START, lines.next_line()).await.context("it hangs; MUSTER_LOG=debug shows where")??;
+        let line = timeout(START, self.lines.next_line())
+            .await
+            .context("it hangs; MUSTER_LOG=debug shows where")??;
         let Some(line) = line else { bail!("it ended with {}; see its log above", self.ended().await?) };
         match serde_json::from_str(&line).context("its first line is no greeting")? {
             Greeting::Ready(ready) => Ok(*ready),
@@ -82,15 +119,49 @@ impl Child {
 
     /// Cancel-safe.
     pub(super) async fn ended(&mut self) -> Result<ExitStatus> {
-        self.process.wait().await.context("cannot wait for the process")
+        match &mut self.process {
+            Process::Spawned(process) => process.wait().await,
+            Process::Adopted(Some(status)) => Ok(*status),
+            Process::Adopted(status) => reap(self.pid).await.map(|ended| *status.insert(ended)),
+        }
+        .context("cannot wait for the process")
     }
 
-    /// Returns once the process is gone.
+    /// If the process, which must have ended, named a successor, this stands for that from now on. Cancel-safe.
+    pub(super) async fn follow(&mut self) -> Option<Successor> {
+        loop {
+            let line = timeout(LAST_LINE, self.lines.next_line()).await.ok()?.ok()??;
+            if let Ok(Farewell::HandedOver(successor)) = serde_json::from_str(&line) {
+                (self.process, self.pid) = (Process::Adopted(None), successor.pid);
+                return Some(successor);
+            }
+        }
+    }
+
+    /// Returns once the process and any successor are gone.
     pub(super) async fn stop(&mut self) {
         self.lifeline = None;
-        if timeout(GRACE, self.process.wait()).await.is_err() {
-            tracing::warn!("process {} did not end within {GRACE:?}; killing it", self.pid);
-            let _ = self.process.kill().await;
+        loop {
+            if timeout(GRACE, self.ended()).await.is_err() {
+                tracing::warn!("process {} did not end within {GRACE:?}; killing it", self.pid);
+                // It has not been reaped, so the id is still its own.
+                let _ = kill(Pid::from_raw(self.pid.cast_signed()), Signal::SIGKILL);
+                let _ = self.ended().await;
+            }
+            if self.follow().await.is_none() {
+                return;
+            }
+        }
+    }
+}
+
+async fn reap(pid: u32) -> io::Result<ExitStatus> {
+    let mut endings = signal(SignalKind::child())?;
+    loop {
+        match waitpid(Pid::from_raw(pid.cast_signed()), Some(WaitPidFlag::WNOHANG))? {
+            WaitStatus::Exited(_, code) => return Ok(ExitStatus::from_raw(code << 8)),
+            WaitStatus::Signaled(_, signal, _) => return Ok(ExitStatus::from_raw(signal as i32)),
+            _ => endings.recv().await.unwrap_or_default(),
         }
     }
 }

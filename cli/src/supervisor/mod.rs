@@ -7,6 +7,7 @@ use std::{net::SocketAddr, path::Path, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use muster_shared::http::Readiness;
+use nix::sys::prctl::set_child_subreaper;
 use serde::Serialize;
 use tokio::time::{sleep, timeout};
 
@@ -58,6 +59,8 @@ pub(crate) struct Pids {
 impl Supervisor {
     /// The roles get `environment` on top of this process's own.
     pub(crate) fn new(config: &Path, environment: Vec<(&'static str, String)>) -> Result<Self> {
+        // An upgraded mediator is the child of one that ends.
+        set_child_subreaper(true).context("cannot adopt processes; allow the system call prctl")?;
         let launch = Launch {
             // Asked once: after an upgrade has replaced the file, the kernel names the deleted one.
             executable: std::env::current_exe().context("cannot find this executable; mount /proc")?,

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use tokio::{process::Command, time::sleep};
 
-use super::child::{Child, Ready};
+use super::child::{Child, Ready, Successor};
 use crate::{
     config::{
         Config,
@@ -81,6 +81,10 @@ impl Kept {
         while let Some(child) = &mut self.child {
             let since = Instant::now();
             let status = child.ended().await?;
+            if let Some(successor) = child.follow().await {
+                self.adopt(successor, output);
+                continue;
+            }
             tracing::warn!("the {} ended with {status}; restarting it", self.role);
             if since.elapsed() >= STABLE {
                 pause = FIRST_PAUSE;
@@ -92,6 +96,19 @@ impl Kept {
             );
         }
         Ok(())
+    }
+
+    /// From now on the role is restarted as its successor was started.
+    fn adopt(&mut self, Successor { pid, executable, workers }: Successor, output: Output) {
+        if let Some(workers) = workers {
+            self.flags.retain(|flag| !flag.starts_with("--workers="));
+            self.flags.push(format!("--workers={workers}"));
+        }
+        output.event(
+            json!({"event": "upgraded", "role": self.role.name(), "pid": pid, "executable": executable}),
+            format!("The {} is now process {pid}, from {}.", self.role, executable.display()),
+        );
+        self.launch.executable = executable;
     }
 
     async fn restart(&mut self, pause: &mut Duration) -> u32 {

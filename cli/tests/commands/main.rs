@@ -19,3 +19,4 @@ mod rotation;
 mod supervision;
 mod tunnel;
 mod up_folder;
+mod upgrade;

@@ -2,12 +2,15 @@
 
 use std::{
     io::{self, Read},
-    os::{fd::AsFd, unix::net::UnixStream},
+    os::{
+        fd::{AsFd, OwnedFd},
+        unix::net::UnixStream,
+    },
 };
 
-use muster_shared::control::{self, FrameError};
+use muster_shared::control::{self, Command, FrameError};
 use nix::poll::{PollFd, PollFlags};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use socket2::SockRef;
 
 const READ_BYTES: usize = 64 * 1024;
@@ -23,7 +26,26 @@ pub(super) struct Connection {
     outbound: Vec<u8>,
 }
 
+/// What has left a connection's socket and is not yet acted on, and what has yet to enter it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Unfinished {
+    inbound: Vec<u8>,
+    outbound: Vec<u8>,
+}
+
 impl Connection {
+    pub(super) fn resume((file, Unfinished { inbound, outbound }): (OwnedFd, Unfinished)) -> Self {
+        Self { inbound, outbound, ..Self::new(file.into()) }
+    }
+
+    /// `held` was decoded and not delivered, so it goes back in front.
+    pub(super) fn save(&self, held: Option<&Command>) -> io::Result<(OwnedFd, Unfinished)> {
+        let mut inbound = Vec::new();
+        held.into_iter().for_each(|command| control::encode(command, &mut inbound));
+        inbound.extend_from_slice(&self.inbound[self.consumed..]);
+        Ok((self.stream.try_clone()?.into(), Unfinished { inbound, outbound: self.outbound.clone() }))
+    }
+
     pub(super) fn new(stream: UnixStream) -> Self {
         Self {
             stream,

@@ -3,13 +3,14 @@
 use std::{
     fs, io,
     os::{
-        fd::{AsFd, BorrowedFd},
+        fd::{AsFd, BorrowedFd, OwnedFd},
         unix::{
             fs::{FileTypeExt, PermissionsExt, lchown},
             net::UnixStream,
         },
     },
     path::{Path, PathBuf},
+    sync::atomic::{AtomicBool, Ordering},
 };
 
 use nix::{
@@ -22,12 +23,13 @@ use crate::{ConfigError, StartError};
 
 const BACKLOG: i32 = 16;
 
-/// Removes its file when dropped.
+/// Removes its file when dropped, unless that is another process's.
 pub(crate) struct Listener {
     socket: Socket,
     path: PathBuf,
     /// Whether the file admits a group too.
     is_shared: bool,
+    owns_file: AtomicBool,
 }
 
 impl Listener {
@@ -40,10 +42,23 @@ impl Listener {
         })
     }
 
+    /// Takes a socket that listens already. The file is not yet this process's.
+    pub(crate) fn adopt(file: OwnedFd, path: &Path, is_shared: bool) -> Self {
+        Self { socket: file.into(), path: path.to_owned(), is_shared, owns_file: false.into() }
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn set_owns_file(&self, owns: bool) {
+        self.owns_file.store(owns, Ordering::Relaxed);
+    }
+
     fn create(path: &Path, group: Option<u32>) -> io::Result<Self> {
         let socket = new_socket()?;
         socket.bind(&SockAddr::unix(path)?)?;
-        let this = Self { socket, path: path.to_owned(), is_shared: group.is_some() };
+        let this = Self { socket, path: path.to_owned(), is_shared: group.is_some(), owns_file: true.into() };
         // Nobody can connect before `listen`, so the mode is set in time.
         if this.is_shared {
             lchown(path, None, group).map_err(|error| {
@@ -79,8 +94,10 @@ impl AsFd for Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        // A file that stays behind is replaced at the next start.
-        let _ = fs::remove_file(&self.path);
+        if *self.owns_file.get_mut() {
+            // A file that stays behind is replaced at the next start.
+            let _ = fs::remove_file(&self.path);
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The control thread: the mediator's end of the link to the API.
 
 mod connection;
+mod freeze;
 mod gauges;
 mod listener;
 mod router;
@@ -13,8 +14,12 @@ use nix::{
     poll::{PollFd, PollFlags, PollTimeout, poll},
 };
 
-pub(crate) use self::listener::Listener;
 use self::{connection::Connection, router::Router};
+pub(crate) use self::{
+    connection::Unfinished,
+    freeze::{Freeze, Frozen, Links},
+    listener::Listener,
+};
 use crate::{driver::Socket, pacer::Pacer, worker::mailbox::Switchboard};
 
 /// How many connections may be yet to say hello. One more closes the oldest.
@@ -26,7 +31,7 @@ const BUDGETS_PER_BATCH: u32 = 6;
 
 pub(crate) struct Control<'a> {
     board: &'a Switchboard,
-    listener: Listener,
+    listener: Arc<Listener>,
     welcome: Welcome,
     router: Router<'a>,
     /// Only a hello displaces the API, so a mere probe of the socket disturbs nothing.
@@ -38,7 +43,7 @@ pub(crate) struct Control<'a> {
 impl<'a> Control<'a> {
     pub(crate) fn new(
         board: &'a Switchboard,
-        listener: Listener,
+        listener: Arc<Listener>,
         welcome: Welcome,
         sockets: Vec<Arc<[Socket]>>,
     ) -> Self {
@@ -56,10 +61,17 @@ impl<'a> Control<'a> {
     /// Serves until the mediator stops.
     pub(crate) fn run(mut self, budget: Duration) -> io::Result<()> {
         let mut pacer = Pacer::new(budget * BUDGETS_PER_BATCH);
+        // A connection that was handed over may hold whole commands already.
+        self.board.control_waker.wake();
         while !self.board.is_stopping() {
             let ready = self.wait()?;
             if ready.waker {
                 self.board.control_waker.clear();
+            }
+            if let Some(freeze) = self.board.freezes.pop() {
+                self.freeze(&freeze);
+                self.board.control_waker.wake();
+                continue;
             }
             if ready.listener {
                 self.accept();

@@ -18,11 +18,11 @@ pub(super) struct Router<'a> {
     sockets: Vec<Arc<[Socket]>>,
     to_wake: WakeList,
     /// A command that found no room. Nothing more is read until it has, so none is lost or overtaken.
-    held: Option<Command>,
+    pub(super) held: Option<Command>,
     /// Commands delivered since the workers were last woken.
     delivered: usize,
     open_queries: usize,
-    unheard_events: u64,
+    pub(super) unheard_events: u64,
 }
 
 impl<'a> Router<'a> {

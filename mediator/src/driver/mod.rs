@@ -9,11 +9,11 @@ mod socket;
 mod sys;
 mod waker;
 
-use std::{io, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 pub(crate) use self::{
     send_queue::SendQueue,
-    socket::{Socket, bind_group},
+    socket::{Group, Socket},
     sys::{Mmsg, Uring},
     waker::Waker,
 };
@@ -57,19 +57,37 @@ pub(crate) trait Driver {
 
     /// Whether datagrams are unread, or were left with the kernel for want of buffers.
     fn is_behind(&self) -> bool;
+
+    /// Takes nothing more from the kernel until the next `receive`. What it has taken is still to be read.
+    fn pause(&mut self) -> io::Result<()>;
+}
+
+/// Takes what waits in a group's sockets, which nobody else may be reading.
+pub(crate) fn empty(group: &Group, mut take: impl FnMut(Link, &[u8])) -> io::Result<()> {
+    /// Together more than a socket's buffer holds, so that a flood cannot prolong this.
+    const ROUNDS: usize = 256;
+    const BUFFERS: usize = 64;
+    let mut driver = Mmsg::new(group.all(), Arc::new(Waker::new()?), BUFFERS);
+    for _ in 0..ROUNDS {
+        driver.receive(Some(Duration::ZERO))?;
+        while let Some(received) = driver.next_datagram(Lane::Requests) {
+            received.into_iter().for_each(|(link, datagram)| take(link, datagram));
+        }
+        if !driver.is_behind() {
+            break;
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
-    use std::{
-        net::{SocketAddr, UdpSocket},
-        sync::Arc,
-    };
+    use std::net::{SocketAddr, UdpSocket};
 
     use super::*;
 
     fn loopback() -> Arc<[Socket]> {
-        bind_group(([127, 0, 0, 1], 0).into(), 1, &[Lane::Requests]).unwrap().into()
+        Group::bind(([127, 0, 0, 1], 0).into(), 1, &[Lane::Requests]).unwrap().sockets(0, 1).collect()
     }
 
     /// Sends a full queue in which all but every eighth datagram go to port 0, which the kernel refuses.

@@ -3,14 +3,15 @@
 use std::{
     io,
     net::{SocketAddr, UdpSocket},
-    os::fd::{AsFd, BorrowedFd},
+    os::fd::{AsFd, BorrowedFd, OwnedFd},
+    sync::Arc,
     thread,
     time::Duration,
 };
 
 use muster_shared::wire::{Kind, MAGIC, SHARD_OFFSET};
 use nix::sys::socket::{getsockopt, setsockopt, sockopt};
-use socket2::{Domain, Type};
+use socket2::{Domain, SockRef, Type};
 
 use super::Lane;
 use crate::StartError;
@@ -23,10 +24,10 @@ const BIND_PAUSE: Duration = Duration::from_millis(10);
 
 /// One worker's socket for one lane on one address.
 pub(crate) struct Socket {
-    udp: UdpSocket,
+    udp: Arc<UdpSocket>,
     /// A socket on the same address that only sends. The kernel then need not tell a waiting receiver of the
     /// room that each send frees, nor share the socket's state with the cores that deliver to it.
-    outlet: Option<UdpSocket>,
+    outlet: Option<Arc<UdpSocket>>,
     address: SocketAddr,
     lane: Lane,
     can_segment: bool,
@@ -75,54 +76,105 @@ impl AsFd for Socket {
     }
 }
 
-/// Binds to `address` one socket per worker for the first lane, then as many for the next.
-///
-/// The first is bound without `SO_REUSEPORT`, which the kernel refuses while anything holds the port. So no
-/// mediator ever joins the group of another, alive or dying, however their starts interleave.
-pub(crate) fn bind_group(
+/// All the sockets on one address, in the kernel's order: one per worker for the first lane, as many for the
+/// next, then the outlets, then any that more workers once needed. None ever leaves, because the kernel would
+/// move the last into its place.
+pub(crate) struct Group {
+    members: Vec<Arc<UdpSocket>>,
     address: SocketAddr,
-    workers: usize,
-    lanes: &[Lane],
-) -> Result<Vec<Socket>, StartError> {
-    bind_alone(address, lanes[0]).and_then(|first| share(first, workers, lanes)).map_err(|error| match error
-        .kind()
-    {
-        io::ErrorKind::AddrInUse => StartError::PortInUse(address),
-        _ => StartError::Listen(address, error),
-    })
+    lanes: &'static [Lane],
 }
 
-fn bind_alone(address: SocketAddr, lane: Lane) -> io::Result<Socket> {
+impl Group {
+    /// A lone socket takes no steering program, so it could not be joined later without losing datagrams.
+    pub(crate) fn members_for(workers: usize, lanes: &[Lane]) -> usize {
+        (workers * (lanes.len() + usize::from(lanes.contains(&Lane::Relay)))).max(2)
+    }
+
+    /// The first socket is bound without `SO_REUSEPORT`, which the kernel refuses while anything holds the
+    /// port. So no mediator ever joins the group of another, alive or dying, however their starts interleave.
+    pub(crate) fn bind(
+        address: SocketAddr,
+        workers: usize,
+        lanes: &'static [Lane],
+    ) -> Result<Self, StartError> {
+        let share = |first: UdpSocket| {
+            setsockopt(&first, sockopt::ReusePort, &true)?;
+            let mut group = Self::adopt(vec![first.into()], lanes)?;
+            group.grow(Self::members_for(workers, lanes))?;
+            group.steer(workers).map(|()| group)
+        };
+        bind_alone(address).and_then(share).map_err(|error| match error.kind() {
+            io::ErrorKind::AddrInUse => StartError::PortInUse(address),
+            _ => StartError::Listen(address, error),
+        })
+    }
+
+    /// Takes sockets that are bound already, and changes nothing about them.
+    pub(crate) fn adopt(files: Vec<OwnedFd>, lanes: &'static [Lane]) -> io::Result<Self> {
+        let members: Vec<_> = files.into_iter().map(|file| Arc::new(UdpSocket::from(file))).collect();
+        let address = members.first().ok_or(io::ErrorKind::InvalidInput)?.local_addr()?;
+        Ok(Self { members, address, lanes })
+    }
+
+    pub(crate) const fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    pub(crate) fn files(&self) -> impl ExactSizeIterator<Item = BorrowedFd<'_>> {
+        self.members.iter().map(|member| member.as_fd())
+    }
+
+    /// The new members join last, so the program in force never picks them.
+    pub(crate) fn grow(&mut self, members: usize) -> io::Result<()> {
+        while self.members.len() < members {
+            self.members.push(Arc::new(bind(self.address, true)?));
+        }
+        Ok(())
+    }
+
+    /// The sockets of one of `workers` workers, for whom the group must be large enough.
+    pub(crate) fn sockets(&self, worker: usize, workers: usize) -> impl Iterator<Item = Socket> {
+        self.lanes.iter().enumerate().map(move |(nth, &lane)| {
+            let outlet =
+                (lane == Lane::Relay).then(|| self.members[self.lanes.len() * workers + worker].clone());
+            Socket { outlet, ..self.socket(nth * workers + worker, lane) }
+        })
+    }
+
+    /// Every member, for reading what an earlier program left in it.
+    pub(super) fn all(&self) -> Arc<[Socket]> {
+        (0..self.members.len()).map(|index| self.socket(index, Lane::Requests)).collect()
+    }
+
+    /// Has the kernel deliver to `workers` workers from now on.
+    pub(crate) fn steer(&self, workers: usize) -> io::Result<()> {
+        let (receivers, others) = self.members.split_at(self.lanes.len() * workers);
+        receivers.iter().try_for_each(|member| enlarge_buffers(&SockRef::from(&**member)))?;
+        let relay_lane = self.lanes.iter().position(|&lane| lane == Lane::Relay).unwrap_or(0);
+        steer(&receivers[0], workers, relay_lane * workers)?;
+        // Broadcasts still reach a wildcard's, and are never read.
+        Ok(others.iter().try_for_each(|member| setsockopt(&**member, sockopt::RcvBuf, &0))?)
+    }
+
+    fn socket(&self, index: usize, lane: Lane) -> Socket {
+        let udp = self.members[index].clone();
+        let can_segment = getsockopt(&*udp, sockopt::UdpGsoSegment).is_ok();
+        Socket { udp, outlet: None, address: self.address, lane, can_segment }
+    }
+}
+
+fn bind_alone(address: SocketAddr) -> io::Result<UdpSocket> {
     for _ in 0..BIND_RETRIES {
-        match bind(address, lane, false) {
+        match bind(address, false) {
             Err(error) if error.kind() == io::ErrorKind::AddrInUse => thread::sleep(BIND_PAUSE),
             result => return result,
         }
     }
-    bind(address, lane, false)
+    bind(address, false)
 }
 
-fn share(first: Socket, workers: usize, lanes: &[Lane]) -> io::Result<Vec<Socket>> {
-    let mut group = vec![first];
-    if workers * lanes.len() > 1 {
-        setsockopt(&group[0], sockopt::ReusePort, &true)?;
-        for index in 1..workers * lanes.len() {
-            group.push(bind(group[0].address, lanes[index / workers], true)?);
-        }
-        let relay_lane = lanes.iter().position(|&lane| lane == Lane::Relay).unwrap_or(0);
-        steer(&group[0], workers, relay_lane * workers)?;
-        // These join last, so the program never picks them.
-        for socket in group.iter_mut().filter(|socket| socket.lane == Lane::Relay) {
-            let outlet = bind(socket.address, Lane::Relay, true)?.udp;
-            // Broadcasts still reach a wildcard's, and are never read.
-            setsockopt(&outlet, sockopt::RcvBuf, &0)?;
-            socket.outlet = Some(outlet);
-        }
-    }
-    Ok(group)
-}
-
-fn bind(address: SocketAddr, lane: Lane, shared: bool) -> io::Result<Socket> {
+fn bind(address: SocketAddr, shared: bool) -> io::Result<UdpSocket> {
     let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM.nonblocking(), None)?;
     socket.set_reuse_port(shared)?;
     if address.is_ipv6() {
@@ -136,11 +188,9 @@ fn bind(address: SocketAddr, lane: Lane, shared: bool) -> io::Result<Socket> {
     // The kernel asks any one socket of the group whether to join a flow's datagrams, so all say yes. Where
     // it cannot, datagrams come singly, which is only slower.
     let _ = setsockopt(&socket, sockopt::UdpGroSegment, &true);
-    let can_segment = getsockopt(&socket, sockopt::UdpGsoSegment).is_ok();
     enlarge_buffers(&socket)?;
     socket.bind(&address.into())?;
-    let udp = UdpSocket::from(socket);
-    Ok(Socket { address: udp.local_addr()?, udp, outlet: None, lane, can_segment })
+    Ok(socket.into())
 }
 
 /// Without `CAP_NET_ADMIN` the kernel cuts the sizes to `net.core.rmem_max` and `wmem_max`.
@@ -153,7 +203,7 @@ fn enlarge_buffers(socket: &socket2::Socket) -> io::Result<()> {
 
 /// Picks the socket by [`crate::engine::owner`], counting from `first_relay` for a relayed datagram. One too
 /// short to name a shard goes to the first socket.
-fn steer(socket: &Socket, workers: usize, first_relay: usize) -> io::Result<()> {
+fn steer(socket: &UdpSocket, workers: usize, first_relay: usize) -> io::Result<()> {
     let step = |code: u32, k: usize| libc::sock_filter { code: code as u16, jt: 0, jf: 0, k: k as u32 };
     let mut steps = [
         step(libc::BPF_LD | libc::BPF_B | libc::BPF_ABS, SHARD_OFFSET),

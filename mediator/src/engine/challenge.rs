@@ -5,18 +5,27 @@ use std::{
     net::{IpAddr, SocketAddr},
 };
 
-use muster_shared::{CapabilityId, Timestamp, wire::Cookie};
+use muster_shared::{CapabilityId, Shard, Timestamp, wire::Cookie};
 use rand::{CryptoRng, RngExt};
 use siphasher::sip128::{Hasher128, SipHasher24};
 
 /// A cookie is good in its own bucket and the next, which outlasts any round trip and its retries.
 const BUCKET_MS: u64 = 15_000;
 
-pub(super) struct Cookies(SipHasher24);
+/// Each shard has its key, which follows it to whichever worker an upgrade gives it.
+pub(super) struct Cookies([[u8; 16]; Shard::COUNT]);
 
 impl Cookies {
     pub(super) fn new(rng: &mut impl CryptoRng) -> Self {
-        Self(SipHasher24::new_with_key(&rng.random()))
+        Self([rng.random(); _])
+    }
+
+    pub(super) const fn key(&self, shard: Shard) -> [u8; 16] {
+        self.0[shard.0 as usize]
+    }
+
+    pub(super) const fn set_key(&mut self, shard: Shard, key: [u8; 16]) {
+        self.0[shard.0 as usize] = key;
     }
 
     pub(super) fn issue(&self, capability: CapabilityId, source: SocketAddr, now: Timestamp) -> Cookie {
@@ -41,7 +50,7 @@ impl Cookies {
             IpAddr::V4(ip) => ip.to_ipv6_mapped(),
             IpAddr::V6(ip) => ip,
         };
-        let mut hasher = self.0;
+        let mut hasher = SipHasher24::new_with_key(&self.key(capability.shard()));
         hasher.write(capability.as_bytes());
         hasher.write(&ip.octets());
         hasher.write(&source.port().to_be_bytes());

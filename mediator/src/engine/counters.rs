@@ -92,4 +92,39 @@ impl Counters {
     pub(crate) const fn count_drops(&mut self, reason: DropReason, count: u64) {
         self.drops[reason as usize] += count;
     }
+
+    pub(super) fn save(mut self) -> Vec<(String, u64)> {
+        self.totals().map(|(name, count)| (name.to_owned(), *count)).collect()
+    }
+
+    pub(super) fn add(&mut self, saved: &[(String, u64)]) {
+        for (name, count) in self.totals() {
+            let earlier = saved.iter().find(|(known, _)| known == name).map_or(0, |&(_, count)| count);
+            *count = count.saturating_add(earlier);
+        }
+    }
+
+    /// Every count that only grows.
+    fn totals(&mut self) -> impl Iterator<Item = (&'static str, &mut u64)> {
+        macro_rules! named {
+            ($($name:ident),*) => {{
+                let Self { $($name,)* drops, presences: _, attempts: _, routes: _ } = self;
+                let reasons = DropReason::ALL.iter().map(|reason| reason.as_str());
+                [$((stringify!($name), $name)),*].into_iter().chain(reasons.zip(drops))
+            }};
+        }
+        named!(
+            introductions,
+            challenges,
+            presences_refused,
+            attempts_refused,
+            routes_refused,
+            routes_cut,
+            cuts_blurred,
+            binds,
+            relayed_datagrams,
+            relayed_bytes,
+            private_sources
+        )
+    }
 }

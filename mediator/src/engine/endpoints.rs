@@ -4,11 +4,12 @@ use muster_shared::{
     Capability, Role, TenantId, Timestamp,
     wire::{Envelope, NoticeBody, Purpose, Rejected, Request},
 };
+use serde::{Deserialize, Serialize};
 
 use super::{DropReason, Link, context::Context};
 
 /// Where a request came from, and its sequence.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Endpoint {
     pub(super) link: Link,
     pub(super) sequence: u32,
@@ -94,7 +95,7 @@ pub(super) struct Proven {
 }
 
 /// One capability's proven endpoints: IPv4, then IPv6.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Endpoints([Option<Endpoint>; 2]);
 
 impl Endpoints {

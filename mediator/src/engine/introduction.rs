@@ -10,7 +10,7 @@ use muster_shared::{
 };
 
 use super::{
-    DropReason, Link,
+    DropReason, Link, StateError,
     context::{Context, Timer},
     meeting::Meeting,
     pool::{Place, Pool},
@@ -88,6 +88,21 @@ impl Introductions {
         let &(place, role) =
             self.capabilities.get(&envelope.capability()).ok_or(DropReason::UnknownCapability)?;
         meetings[place].punch(role, envelope, link, presences, cx)
+    }
+
+    pub(super) fn restore(
+        &mut self,
+        meeting: Meeting,
+        meetings: &mut Pool<Meeting>,
+        cx: &mut Context<'_>,
+    ) -> Result<(), StateError> {
+        let AttemptGrant { attempt, host, client, .. } = meeting.grant();
+        let is_taken = [host.id, client.id].iter().any(|id| self.capabilities.contains_key(id));
+        if is_taken || self.attempts.contains_key(attempt) {
+            return Err(StateError::Malformed);
+        }
+        self.insert(meeting, meetings, cx);
+        Ok(())
     }
 
     fn try_open(

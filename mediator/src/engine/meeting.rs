@@ -5,6 +5,7 @@ use muster_shared::{
     control::{Arrival, AttemptGrant, Event},
     wire::{Envelope, Introduction, NoticeBody, PeerView, Report, Stage},
 };
+use serde::{Deserialize, Serialize};
 
 use super::{
     DropReason, Link,
@@ -15,7 +16,7 @@ use super::{
     view,
 };
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 enum Phase {
     Waiting,
     Introduced,
@@ -25,9 +26,10 @@ enum Phase {
     Ended(Outcome),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Side {
     endpoints: Endpoints,
+    #[serde(with = "super::state::report")]
     report: Report,
     /// The first endpoint proved, where a route starts.
     first: Option<Endpoint>,
@@ -55,6 +57,7 @@ impl Side {
     }
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Meeting {
     grant: AttemptGrant,
     origin: Origin,

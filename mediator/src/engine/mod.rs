@@ -15,6 +15,7 @@ mod presence;
 mod relay;
 mod settings;
 mod shard;
+mod state;
 mod view;
 mod wheel;
 
@@ -38,6 +39,7 @@ pub use self::{
     counters::{Counters, DropReason},
     outbox::{Collected, Link, Outbox, Verdict},
     settings::Settings,
+    state::{Saved, State, StateError},
 };
 
 /// No one datagram or command makes an engine send more datagrams than this.

@@ -3,11 +3,12 @@
 use std::net::SocketAddr;
 
 use muster_shared::control::Event;
+use serde::{Deserialize, Serialize};
 
 use super::DropReason;
 
 /// The two ends of a datagram, whichever way it travels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Link {
     /// The peer's address, as the mediator sees it.
     pub peer: SocketAddr,

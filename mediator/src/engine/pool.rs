@@ -37,6 +37,10 @@ impl<T> Pool<T> {
         Place(self.entries.len() as u32 - 1)
     }
 
+    pub(super) fn iter(&self) -> impl Iterator<Item = &T> {
+        self.entries.iter().flatten()
+    }
+
     pub(super) fn remove(&mut self, place: Place) {
         self.entries[place.0 as usize] = None;
         self.free.push(Reverse(place));

@@ -4,26 +4,28 @@ use std::collections::HashMap;
 
 use ahash::RandomState;
 use muster_shared::{
-    CapabilityId, Role, Timestamp,
+    CapabilityId, Role, Shard, Timestamp,
     control::{Event, PresenceGrant},
     ticket::ServerId,
     wire::{Envelope, NoticeBody},
 };
+use serde::{Deserialize, Serialize};
 
 use super::{
-    DropReason, Link,
+    DropReason, Link, StateError,
     context::{Context, Timer},
     endpoints::{Endpoints, Novelty, Scope},
 };
 
 /// Only a dedicated server's endpoint is told to the API.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) enum Holder {
     Host,
     Server,
 }
 
-struct Presence {
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Presence {
     grant: PresenceGrant,
     holder: Holder,
     /// Whether the latest report came over IPv6.
@@ -31,10 +33,15 @@ struct Presence {
     endpoints: Endpoints,
     fresh_until: Timestamp,
     /// When its one live timer is due. A renewal leaves the timer be, and a timer for another time is stale.
+    #[serde(skip)]
     timer_at: Timestamp,
 }
 
 impl Presence {
+    pub(super) const fn shard(&self) -> Shard {
+        self.grant.capability.id.shard()
+    }
+
     fn is_fresh(&self, now: Timestamp) -> bool {
         now < self.fresh_until.min(self.grant.expires_at)
     }
@@ -109,6 +116,16 @@ impl Presences {
         presence.set_timer(cx);
         self.0.insert(id, presence);
         cx.resources.counters.presences += 1;
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Presence> {
+        self.0.values()
+    }
+
+    pub(super) fn restore(&mut self, mut presence: Presence, cx: &mut Context<'_>) -> Result<(), StateError> {
+        presence.set_timer(cx);
+        cx.resources.counters.presences += 1;
+        self.0.insert(presence.grant.capability.id, presence).map_or(Ok(()), |_| Err(StateError::Malformed))
     }
 
     pub(super) fn forget(&mut self, id: CapabilityId, cx: &mut Context<'_>) {

@@ -8,12 +8,12 @@ use muster_shared::{
 };
 
 use super::{
-    DropReason, Link,
+    DropReason, Link, StateError,
     context::{Context, Timer},
     introduction::Introductions,
     meeting::Meeting,
     pool::Pool,
-    presence::{Holder, Presences},
+    presence::{Holder, Presence, Presences},
     relay,
 };
 
@@ -25,6 +25,27 @@ pub(super) struct Tables {
 impl Tables {
     pub(super) fn new(hasher: &RandomState) -> Self {
         Self { presences: Presences::new(hasher), introductions: Introductions::new(hasher) }
+    }
+
+    pub(super) fn presences(&self) -> impl Iterator<Item = &Presence> {
+        self.presences.iter()
+    }
+
+    pub(super) fn restore_presence(
+        &mut self,
+        presence: Presence,
+        cx: &mut Context<'_>,
+    ) -> Result<(), StateError> {
+        self.presences.restore(presence, cx)
+    }
+
+    pub(super) fn restore_meeting(
+        &mut self,
+        meeting: Meeting,
+        meetings: &mut Pool<Meeting>,
+        cx: &mut Context<'_>,
+    ) -> Result<(), StateError> {
+        self.introductions.restore(meeting, meetings, cx)
     }
 
     pub(super) fn request(

@@ -15,7 +15,9 @@ use muster_shared::{
     wire::Datagram,
 };
 
+use super::Pause;
 use crate::{
+    control::Freeze,
     driver::Waker,
     engine::{Link, MAX_TENANTS},
     stats::Snapshot,
@@ -36,6 +38,7 @@ pub(crate) struct Mailbox {
     pub(crate) commands: ArrayQueue<Command>,
     /// The latest that the worker has not yet taken.
     pub(crate) grant_keys: ArrayQueue<KeyRing>,
+    pub(crate) pauses: ArrayQueue<Pause>,
     pub(crate) hand_overs: ArrayQueue<(Link, Datagram)>,
     pub(crate) events: ArrayQueue<Event>,
     pub(crate) snapshots: ArrayQueue<Snapshot>,
@@ -49,6 +52,7 @@ impl Mailbox {
             waker: Arc::new(Waker::new()?),
             commands: ArrayQueue::new(COMMANDS),
             grant_keys: ArrayQueue::new(1),
+            pauses: ArrayQueue::new(1),
             hand_overs: ArrayQueue::new(HAND_OVERS),
             events: ArrayQueue::new(EVENTS),
             snapshots: ArrayQueue::new(SNAPSHOTS),
@@ -70,6 +74,7 @@ impl Mailbox {
 pub(crate) struct Switchboard {
     pub(crate) mailboxes: Box<[Mailbox]>,
     pub(crate) control_waker: Waker,
+    pub(crate) freezes: ArrayQueue<Freeze>,
     stopping: AtomicBool,
     private_sources: AtomicBool,
 }
@@ -80,6 +85,7 @@ impl Switchboard {
         Ok(Self {
             mailboxes,
             control_waker: Waker::new()?,
+            freezes: ArrayQueue::new(1),
             stopping: AtomicBool::new(false),
             private_sources: AtomicBool::new(false),
         })

@@ -2,6 +2,7 @@
 
 mod bell;
 pub(crate) mod mailbox;
+mod upgrade;
 
 use std::{
     io, mem,
@@ -15,6 +16,7 @@ use muster_shared::{
 };
 use nix::time::{ClockId, clock_gettime};
 
+pub(crate) use self::upgrade::{Cue, Opening, Pause, Standby};
 use self::{
     bell::Bell,
     mailbox::{Mailbox, Switchboard, WakeList},
@@ -30,6 +32,11 @@ use crate::{
 /// for the sockets'.
 const MAIL_PER_BATCH: usize = SendQueue::CAPACITY / MAX_SENDS_PER_INPUT / 3;
 const _: () = assert!(2 * MAIL_PER_BATCH * MAX_SENDS_PER_INPUT + SENDS_PER_EXPIRY < SendQueue::CAPACITY);
+
+#[expect(clippy::disallowed_methods, reason = "the engine's time is read here, once per batch")]
+fn now() -> Timestamp {
+    SystemTime::now().into()
+}
 
 /// What one batch produces.
 struct Output<'a> {
@@ -78,10 +85,13 @@ impl<'a> Worker<'a> {
     /// Serves until the mediator stops.
     pub(crate) fn run(mut self, mut driver: impl Driver) -> io::Result<()> {
         while !self.board.is_stopping() {
+            if let Some(pause) = self.mailbox.pauses.pop() {
+                self.pause(&pause, &mut driver)?;
+                continue;
+            }
             // Counted before the clock is read, so that no attempt is dated before a cut that it followed.
             let commands = self.mailbox.commands.len();
-            #[expect(clippy::disallowed_methods, reason = "the engine's time is read here, once per batch")]
-            let now = Timestamp::from(SystemTime::now());
+            let now = now();
             if let Some(keys) = self.mailbox.grant_keys.pop() {
                 self.engine.set_grant_keys(keys);
             }
@@ -211,7 +221,7 @@ impl<'a> Worker<'a> {
 
     /// A congested worker sets no deadline: the control thread wakes it once it has taken the events.
     fn timeout(&self, now: Timestamp) -> Option<Duration> {
-        if !self.mailbox.hand_overs.is_empty() {
+        if !self.mailbox.hand_overs.is_empty() || !self.mailbox.pauses.is_empty() {
             Some(Duration::ZERO)
         } else if self.mailbox.is_congested() {
             None

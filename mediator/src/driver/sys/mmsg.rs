@@ -203,4 +203,8 @@ impl Driver for Mmsg {
     fn is_behind(&self) -> bool {
         self.batches.iter().any(Batch::is_behind)
     }
+
+    fn pause(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }

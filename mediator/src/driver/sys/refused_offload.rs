@@ -6,7 +6,7 @@ use muster_shared::wire::RelayHeader;
 use nix::sys::socket::{setsockopt, sockopt};
 
 use super::{Mmsg, Uring};
-use crate::driver::{Driver, Lane, SendQueue, Socket, Waker, bind_group};
+use crate::driver::{Driver, Group, Lane, SendQueue, Socket, Waker};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -63,7 +63,9 @@ fn assert_falls_back(mut driver: impl Driver, socket: &Socket) {
 fn a_refused_run_is_sent_again_singly_and_in_order() {
     let waker = Arc::new(Waker::new().unwrap());
     for ip in [[127, 0, 0, 1], [0; 4]] {
-        let bind = || Arc::<[Socket]>::from(bind_group((ip, 0).into(), 1, &[Lane::Relay]).unwrap());
+        let bind = || {
+            Arc::<[Socket]>::from_iter(Group::bind((ip, 0).into(), 1, &[Lane::Relay]).unwrap().sockets(0, 1))
+        };
         let sockets = bind();
         assert_falls_back(Mmsg::new(sockets.clone(), waker.clone(), 4), &sockets[0]);
         let sockets = bind();

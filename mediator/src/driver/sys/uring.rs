@@ -30,6 +30,8 @@ use crate::{
 /// Marks a send, beside its index. Any other request is marked with its registered file: a socket, or after
 /// them the waker.
 const SEND: u64 = 1 << 63;
+/// Marks a cancellation.
+const CANCEL: u64 = 1 << 62;
 
 /// A buffer that holds one receive.
 struct Filled {
@@ -57,6 +59,13 @@ pub(crate) struct Uring {
 impl Uring {
     /// Sets up a ring for the calling thread and runs it once, which shows whether io_uring works here.
     pub(crate) fn new(sockets: Arc<[Socket]>, waker: &Waker, buffers: usize) -> io::Result<Self> {
+        let mut this = Self::paused(sockets, waker, buffers)?;
+        this.receive(Some(Duration::ZERO))?;
+        Ok(this)
+    }
+
+    /// The same, but it takes no datagram before the first `receive`.
+    pub(crate) fn paused(sockets: Arc<[Socket]>, waker: &Waker, buffers: usize) -> io::Result<Self> {
         let (ring, buffers, count) = largest_ring(buffers)?;
         let files = sockets.iter().map(Socket::as_fd).chain([waker.as_fd()]);
         let files = files.chain(sockets.iter().map(Socket::outlet));
@@ -72,7 +81,7 @@ impl Uring {
             unread: Lane::ALL.map(|_| VecDeque::with_capacity(count)),
             begun: [None, None],
         };
-        this.receive(Some(Duration::ZERO))?;
+        this.enter(Some(Duration::ZERO))?;
         Ok(this)
     }
 
@@ -150,6 +159,9 @@ impl Uring {
     fn reap(&mut self) -> io::Result<()> {
         for completion in self.ring.completion() {
             let (result, flags) = (completion.result(), completion.flags());
+            if completion.user_data() == CANCEL {
+                continue;
+            }
             if completion.user_data() & SEND != 0 {
                 self.messages.refuse((completion.user_data() ^ SEND) as usize, -result, &self.sockets);
                 continue;
@@ -221,6 +233,16 @@ impl Driver for Uring {
 
     fn is_behind(&self) -> bool {
         self.unread_buffers() > 0 || !self.unarmed.is_empty()
+    }
+
+    /// A request's last completion follows all its datagrams, so once each has ended none is on its way.
+    fn pause(&mut self) -> io::Result<()> {
+        while let Some(file) = (0..self.sockets.len()).find(|file| !self.unarmed.contains(file)) {
+            // SAFETY: a cancellation points to nothing.
+            unsafe { self.queue(&opcode::AsyncCancel::new(file as u64).build().user_data(CANCEL))? };
+            self.enter(Some(Duration::from_millis(1)))?;
+        }
+        self.submit_rest()
     }
 }
 

@@ -1,9 +1,10 @@
 //! A token bucket in eight bytes, refilled when it is used.
 
 use muster_shared::{Timestamp, limits::PROBED_DATAGRAM_BYTES};
+use serde::{Deserialize, Serialize};
 
 /// Holds a second's worth of bytes, and at least one datagram's. Its owner keeps the rate; zero is no limit.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Bucket {
     bytes: u32,
     /// The low bits of the time of the last refill.

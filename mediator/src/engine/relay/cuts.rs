@@ -3,15 +3,18 @@
 //! A cut that finds no room leaves a mark instead, which says only that some cut of that session or subject
 //! came at that time. So nothing is ever forgotten early, and what cannot be told apart is in doubt.
 
-use std::{collections::VecDeque, iter};
+use std::{collections::VecDeque, hash::Hasher, iter};
 
 use ahash::RandomState;
 use muster_shared::{Outcome, SessionId, Subject, TenantId, Timestamp, control::Cutoff, limits};
+use serde::{Deserialize, Serialize};
+use siphasher::sip::SipHasher13;
 
 use super::{
     grant::Origin,
     tenants::{Tenant, Tenants},
 };
+use crate::engine::StateError;
 
 /// A host can ban at will, so this is all that its session may take.
 const PER_SESSION: usize = 64;
@@ -53,6 +56,10 @@ pub(super) struct Cuts {
     chains: Vec<u64>,
     /// The time of the latest mark on each cell.
     cells: Vec<u64>,
+    /// Picks the cells. Unlike `hasher`, it gives the same in every release.
+    cell_key: [u64; 2],
+    /// Until there is one, saving need not touch the cells' pages.
+    has_marks: bool,
     hasher: RandomState,
     most: usize,
 }
@@ -65,6 +72,8 @@ impl Cuts {
             oldest: 1,
             chains: vec![0; chains],
             cells: vec![0; chains * CELLS_PER_CUT],
+            cell_key: [0_u8, 1].map(|half| hasher.hash_one(half)),
+            has_marks: false,
             hasher,
             most,
         }
@@ -130,6 +139,7 @@ impl Cuts {
     }
 
     fn mark(&mut self, topic: Topic, tenant: &mut Tenant, at: Timestamp) {
+        self.has_marks = true;
         tenant.doubted_until = tenant.doubted_until.max(at + limits::GRANT);
         for nth in 0..CELLS_PER_MARK {
             let cell = self.cell(topic, nth);
@@ -149,6 +159,69 @@ impl Cuts {
     }
 
     fn cell(&self, topic: Topic, nth: u8) -> usize {
-        self.hasher.hash_one((topic, nth)) as usize & (self.cells.len() - 1)
+        let (kind, tenant, id) = match &topic {
+            Topic::Session(tenant, session) => (0, tenant, session.as_bytes()),
+            Topic::Subject(tenant, subject) => (1, tenant, subject.as_bytes()),
+        };
+        let mut hasher = SipHasher13::new_with_keys(self.cell_key[0], self.cell_key[1]);
+        [&[kind, nth][..], tenant.as_bytes(), id].into_iter().for_each(|part| hasher.write(part));
+        hasher.finish() as usize & (self.cells.len() - 1)
+    }
+}
+
+/// One worker's memory stands for all, and another may have applied a cut this much later.
+const LAG_MS: u64 = 1000;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedCuts {
+    /// Oldest first, each with the time at which it is forgotten.
+    exact: Vec<(Cutoff, Timestamp)>,
+    cell_key: [u64; 2],
+    cells: u32,
+    /// The cells that are set.
+    marks: Vec<(u32, u64)>,
+}
+
+impl Cuts {
+    pub(super) fn save(&self) -> SavedCuts {
+        let cells = if self.has_marks { &self.cells[..] } else { &[] };
+        SavedCuts {
+            exact: self.entries.iter().map(|entry| (entry.cut, entry.until)).collect(),
+            cell_key: self.cell_key,
+            cells: self.cells.len() as u32,
+            marks: (0..).zip(cells.iter().copied()).filter(|&(_, at)| at != 0).collect(),
+        }
+    }
+
+    pub(super) fn restore(
+        &mut self,
+        saved: &SavedCuts,
+        tenants: &mut Tenants,
+        now: Timestamp,
+    ) -> Result<(), StateError> {
+        if !saved.cells.is_power_of_two() || !saved.marks.is_sorted_by(|a, b| a.0 < b.0) {
+            return Err(StateError::Malformed);
+        }
+        self.cell_key = saved.cell_key;
+        // A cell is the low bits of a hash, so in a table of another size it is all that share those bits.
+        let step = self.cells.len().min(saved.cells as usize);
+        for &(cell, at) in saved
+            .marks
+            .iter()
+            .filter(|&&(cell, at)| cell < saved.cells && now < Timestamp(at) + limits::GRANT)
+        {
+            self.has_marks = true;
+            self.cells
+                .iter_mut()
+                .skip(cell as usize % step)
+                .step_by(step)
+                .for_each(|cell| *cell = at.max(*cell));
+        }
+        for &(cut, until) in saved.exact.iter().filter(|(_, until)| now.0 < until.0.saturating_add(LAG_MS)) {
+            let tenant = tenants.number(cut.tenant, now).ok_or(StateError::NoRoom("tenants"))?;
+            let arrival = Timestamp(until.0.saturating_sub(limits::GRANT.as_millis() as u64 - LAG_MS));
+            self.remember(cut, tenant, tenants, arrival);
+        }
+        Ok(())
     }
 }

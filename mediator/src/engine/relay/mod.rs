@@ -12,6 +12,7 @@ mod orders;
 mod passes;
 mod registry;
 mod route;
+mod saved;
 mod table;
 mod tenants;
 
@@ -28,6 +29,7 @@ pub(super) use self::{
     grant::{Origin, Pair},
     orders::follow_orders,
     passes::Passes,
+    saved::SavedRelay,
 };
 use self::{
     cuts::Cuts,
@@ -201,6 +203,6 @@ impl Relay {
     /// What a bound end is told, if its route forwards.
     fn route(&self, end: End) -> Option<Route> {
         let hot = self.table.hot(end.slot);
-        hot.forwards().then(|| Route { id: end.id(hot.shard), key: hot.key(end.role).clone() })
+        hot.forwards().then(|| Route { id: self.table.id(end), key: hot.key(end.role).clone() })
     }
 }

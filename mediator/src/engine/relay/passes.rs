@@ -4,8 +4,9 @@ use std::net::SocketAddr;
 
 use muster_shared::{
     Capability, Role, Timestamp, limits,
-    wire::{Binding, Route, RouteKey},
+    wire::{Binding, Route, RouteId, RouteKey},
 };
+use serde::{Deserialize, Serialize};
 
 use super::{
     grant::{Claims, Pair},
@@ -17,12 +18,21 @@ use crate::engine::{
 };
 
 /// Kept with the attempt, so that a repeated introduction says the same. The arrays are indexed by role.
+#[derive(Clone, Serialize, Deserialize)]
 pub(in crate::engine) struct Passes {
     pair: Pair,
     expires_at: Timestamp,
     capabilities: [Capability; 2],
-    /// Each end, and the one endpoint that is told of it.
-    routes: Option<[(SocketAddr, Route); 2]>,
+    routes: Option<[Opened; 2]>,
+}
+
+/// One end of the route.
+#[derive(Clone, Serialize, Deserialize)]
+struct Opened {
+    /// The one endpoint that is told of it.
+    at: SocketAddr,
+    id: u32,
+    key: RouteKey,
 }
 
 impl Passes {
@@ -52,11 +62,13 @@ impl Passes {
         let own = self.routes.as_ref().map(|routes| &routes[role as usize]);
         Binding {
             grant: cx.resources.relay.seal.issue(id, &claims, &mut cx.resources.rng),
-            route: own.filter(|(bound_at, _)| *bound_at == endpoint).map(|(_, route)| route.clone()),
+            route: own
+                .filter(|own| own.at == endpoint)
+                .map(|own| Route { id: RouteId(own.id), key: own.key.clone() }),
         }
     }
 
-    fn open_route(&self, ends: [Endpoint; 2], cx: &mut Context<'_>) -> Option<[(SocketAddr, Route); 2]> {
+    fn open_route(&self, ends: [Endpoint; 2], cx: &mut Context<'_>) -> Option<[Opened; 2]> {
         let Resources { relay, counters, rng, .. } = &mut *cx.resources;
         let slot = relay.find_or_open(&self.pair, cx.now, counters)?;
         relay.adopt_tenant_quota(slot, &self.pair);
@@ -64,7 +76,7 @@ impl Passes {
             let (end, at) = (End { slot, role }, ends[role as usize]);
             let (capability, key) = (&self.capabilities[role as usize], RouteKey::random(rng));
             relay.attach(end, capability, Endpoint { sequence: 0, ..at }, Some(key), cx.now)?;
-            Some((at.link.peer, relay.route(end)?))
+            relay.route(end).map(|Route { id, key }| Opened { at: at.link.peer, id: id.0, key })
         };
         Some([attach(Role::Host)?, attach(Role::Client)?])
     }

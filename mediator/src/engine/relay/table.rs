@@ -1,19 +1,21 @@
 //! Where routes are kept: slots that a route id indexes directly, an index by attempt for binds, and indexes
 //! by session and by subject for cuts.
+//!
+//! An upgrade that changes the number of workers brings together routes whose ids name one slot. All but one
+//! of them are displaced: they lie in another slot, and are found through an index by id.
 
-use std::{iter, mem};
+use std::{collections::HashSet, iter, mem};
 
 use ahash::RandomState;
-use muster_shared::{
-    AttemptId, Capability, Outcome, Timestamp, control::Cutoff, limits::ROUTE_IDLE, wire::RouteId,
-};
+use muster_shared::{AttemptId, Capability, Outcome, Shard, Timestamp, control::Cutoff, wire::RouteId};
+use serde::{Deserialize, Serialize};
 
 use super::{
     grant::Origin,
     kin::Kin,
     route::{End, Hot},
 };
-use crate::engine::{MAX_ROUTES, wheel::Wheel};
+use crate::engine::{MAX_ROUTES, StateError, wheel::Wheel};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Slot(pub(super) u32);
@@ -26,6 +28,7 @@ pub(super) fn first(list: List) -> Option<Slot> {
 }
 
 /// Who is bound at an end.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Holder {
     pub(super) capability: Capability,
     /// Of the last bind accepted.
@@ -35,7 +38,7 @@ pub(super) struct Holder {
 }
 
 /// Counts an end's binds in the present second. Each costs the mediator far more than a relayed datagram.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct BindCount {
     second: u8,
     count: u8,
@@ -53,7 +56,7 @@ impl BindCount {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum State {
     Free,
     Live,
@@ -62,12 +65,16 @@ pub(super) enum State {
 }
 
 /// What only binds and cuts need of a route.
-struct Cold {
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Cold {
+    /// The slot that its id names.
+    number: u32,
     attempt: AttemptId,
     origin: Origin,
     state: State,
     holders: [Option<Holder>; 2],
     /// The rest of its chain, or of the free list.
+    #[serde(skip)]
     next: List,
 }
 
@@ -81,6 +88,9 @@ pub(super) struct Table {
     chains: Vec<List>,
     by_session: Kin,
     by_subject: Kin,
+    /// The displaced routes, and how many they are.
+    by_id: Kin,
+    displaced: usize,
     /// Routes that were cut, and whose peers are yet to be told. No slot is freed while any are.
     untold: Vec<Slot>,
     hasher: RandomState,
@@ -100,6 +110,8 @@ impl Table {
             chains: vec![0; most.next_power_of_two()],
             by_session: Kin::new(most),
             by_subject: Kin::new(most),
+            by_id: Kin::new(most),
+            displaced: 0,
             untold: Vec::with_capacity(most),
             hasher,
             free: 0,
@@ -125,7 +137,16 @@ impl Table {
     /// The route that an id names, if it forwards. The tag does not cover the id, so every bit counts here.
     #[inline]
     pub(super) fn forwarding(&mut self, id: RouteId) -> Option<&mut Hot> {
-        self.hot.get_mut(End::of(id).slot.0 as usize).filter(|hot| hot.forwards() && hot.shard == id.shard())
+        let (shard, mut slot) = (id.shard(), End::of(id).slot);
+        let is_named = |hot: &Hot| hot.forwards() && !hot.is_displaced() && hot.shard == shard;
+        if !self.hot.get(slot.0 as usize).is_some_and(is_named) {
+            slot = self.find_displaced(shard, slot.0).filter(|&slot| self.hot(slot).forwards())?;
+        }
+        Some(self.hot_mut(slot))
+    }
+
+    pub(super) fn id(&self, end: End) -> RouteId {
+        End { slot: Slot(self.cold(end.slot).number), ..end }.id(self.hot(end.slot).shard)
     }
 
     pub(super) fn hot(&self, slot: Slot) -> &Hot {
@@ -150,10 +171,29 @@ impl Table {
 
     /// The table must not be full.
     pub(super) fn insert(&mut self, attempt: AttemptId, origin: Origin, hot: Hot, now: Timestamp) -> Slot {
-        let chain = self.chain_of(attempt);
-        let cold =
-            Cold { attempt, origin, state: State::Live, holders: [None, None], next: self.chains[chain] };
-        let slot = first(self.free).unwrap_or(Slot(self.hot.len() as u32));
+        let slot = self.vacancy();
+        let mut number = slot.0;
+        if self.find_displaced(hot.shard, number).is_some() {
+            number = self.hasher.hash_one(attempt) as u32 % MAX_ROUTES as u32;
+            while self.is_taken(hot.shard, number) {
+                number = (number + 1) % MAX_ROUTES as u32;
+            }
+        }
+        let cold = Cold { number, attempt, origin, state: State::Live, holders: [None, None], next: 0 };
+        self.occupy(slot, hot, cold, now);
+        slot
+    }
+
+    /// `slot` is the first free one, or the one past the last.
+    fn occupy(&mut self, slot: Slot, mut hot: Hot, mut cold: Cold, now: Timestamp) {
+        let (chain, origin) = (self.chain_of(cold.attempt), cold.origin);
+        cold.next = self.chains[chain];
+        if cold.number != slot.0 {
+            hot.displace();
+            self.by_id.insert(self.hasher.hash_one((hot.shard, cold.number)), slot);
+            self.displaced += 1;
+        }
+        let left = hot.time_left(now).unwrap_or_default();
         match self.cold.get_mut(slot.0 as usize) {
             Some(free) => {
                 self.free = mem::replace(free, cold).next;
@@ -168,8 +208,7 @@ impl Table {
         self.by_session.insert(self.hasher.hash_one(origin.session), slot);
         self.by_subject.insert(self.hasher.hash_one(origin.subject), slot);
         self.len += 1;
-        self.look_again(slot, now + ROUTE_IDLE, now);
-        slot
+        self.look_again(slot, now + left, now);
     }
 
     /// Frees a slot whose timer was just taken.
@@ -184,6 +223,10 @@ impl Table {
         let origin = self.cold(slot).origin;
         self.by_session.remove(self.hasher.hash_one(origin.session), slot);
         self.by_subject.remove(self.hasher.hash_one(origin.subject), slot);
+        if self.hot(slot).is_displaced() {
+            self.by_id.remove(self.hasher.hash_one((self.hot(slot).shard, self.cold(slot).number)), slot);
+            self.displaced -= 1;
+        }
         self.cold[slot.0 as usize].state = State::Free;
         self.hot_mut(slot).stop();
         self.free = slot.0 + 1;
@@ -242,6 +285,28 @@ impl Table {
         self.timers.next_deadline()
     }
 
+    fn vacancy(&self) -> Slot {
+        first(self.free).unwrap_or(Slot(self.hot.len() as u32))
+    }
+
+    #[cold]
+    fn find_displaced(&self, shard: Shard, number: u32) -> Option<Slot> {
+        if self.displaced == 0 {
+            return None;
+        }
+        iter::successors(self.by_id.first(self.hasher.hash_one((shard, number))), |&slot| {
+            self.by_id.after(slot)
+        })
+        .find(|&slot| self.cold(slot).number == number && self.hot(slot).shard == shard)
+    }
+
+    /// Whether a route has this id.
+    fn is_taken(&self, shard: Shard, number: u32) -> bool {
+        let is_it =
+            |cold: &Cold| cold.state != State::Free && cold.number == number && cold.attempt.shard() == shard;
+        self.cold.get(number as usize).is_some_and(is_it) || self.find_displaced(shard, number).is_some()
+    }
+
     fn cold(&self, slot: Slot) -> &Cold {
         &self.cold[slot.0 as usize]
     }
@@ -252,6 +317,58 @@ impl Table {
 
     fn walk(&self, chain: usize) -> impl Iterator<Item = Slot> {
         iter::successors(first(self.chains[chain]), |&slot| first(self.cold(slot).next))
+    }
+}
+
+impl Cold {
+    pub(super) const fn shard(&self) -> Shard {
+        self.attempt.shard()
+    }
+
+    pub(super) const fn number(&self) -> u32 {
+        self.number
+    }
+}
+
+impl Table {
+    /// Each route, and whether its peers are yet to be told of a cut.
+    pub(super) fn routes(&self) -> impl Iterator<Item = (&Hot, &Cold, bool)> {
+        let untold: HashSet<_> = self.untold.iter().map(|slot| slot.0 as usize).collect();
+        let held =
+            self.hot.iter().zip(&self.cold).enumerate().filter(|(_, (_, cold))| cold.state != State::Free);
+        held.map(move |(slot, (hot, cold))| (hot, cold, untold.contains(&slot)))
+    }
+
+    /// Takes a route with its id. It gets the slot that this names if that lies past the last and below
+    /// `reach`, so routes are best given in the order of their numbers. The table must not be full.
+    pub(super) fn restore(
+        &mut self,
+        (hot, cold, is_untold): (Hot, Cold, bool),
+        reach: usize,
+        now: Timestamp,
+    ) -> Result<Slot, StateError> {
+        let number = cold.number as usize;
+        let is_possible = match cold.state {
+            State::Free => false,
+            State::Live => !is_untold,
+            State::Cut(_) => !hot.forwards(),
+        };
+        let is_known = self.is_taken(hot.shard, cold.number) || self.find(cold.attempt).is_some();
+        if !is_possible || is_known || number >= MAX_ROUTES {
+            return Err(StateError::Malformed);
+        }
+        let mut slot = self.vacancy();
+        if (self.slots()..reach.min(self.most)).contains(&number) {
+            while self.slots() < number {
+                self.cold.push(Cold { state: State::Free, holders: [None, None], next: self.free, ..cold });
+                self.hot.push(Hot::new(hot.shard, false, 0, hot.tenant, now));
+                self.free = self.slots() as u32;
+            }
+            slot = Slot(cold.number);
+        }
+        self.occupy(slot, hot, cold, now);
+        self.untold.extend(is_untold.then_some(slot));
+        Ok(slot)
     }
 }
 

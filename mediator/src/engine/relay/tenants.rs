@@ -8,6 +8,7 @@ use muster_shared::{
     RelayPolicy, TenantId, Timestamp,
     control::{Cutoff, RelayTerms},
 };
+use serde::{Deserialize, Serialize};
 
 use super::bucket::Bucket;
 use crate::engine::DropReason;
@@ -130,5 +131,68 @@ impl Tenants {
             has_had_routes: false,
         });
         number
+    }
+}
+
+/// What one worker kept for a tenant.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedTenant {
+    id: TenantId,
+    terms: Option<RelayTerms>,
+    cut: Option<Cutoff>,
+    doubted_until: Timestamp,
+    has_had_routes: bool,
+    /// Of all workers together.
+    bytes_per_s: u64,
+    bucket: Bucket,
+    relayed_bytes: u64,
+}
+
+impl Tenants {
+    /// In the order of their numbers.
+    pub(super) fn save(&self) -> Vec<SavedTenant> {
+        let save = |(tenant, allowance): (&Tenant, &Allowance)| SavedTenant {
+            id: tenant.id,
+            terms: tenant.terms,
+            cut: tenant.cut,
+            doubted_until: tenant.doubted_until,
+            has_had_routes: tenant.has_had_routes,
+            bytes_per_s: u64::from(allowance.bytes_per_s) * self.workers,
+            bucket: allowance.bucket,
+            relayed_bytes: allowance.relayed_bytes,
+        };
+        self.tenants.iter().zip(&self.allowances).map(save).collect()
+    }
+
+    /// Merges in one worker's view, and returns the tenant's number; `None` if there is no room. This worker
+    /// takes that one's bucket if it `follows` it, and its count of bytes if it `counts` for it.
+    pub(super) fn restore(
+        &mut self,
+        saved: &SavedTenant,
+        follows: bool,
+        counts: bool,
+        now: Timestamp,
+    ) -> Option<u16> {
+        let number = self.number(saved.id, now)?;
+        let tenant = self.get_mut(number);
+        tenant.terms = tenant.terms.or(saved.terms);
+        tenant.cut = tenant.cut.or(saved.cut);
+        tenant.doubted_until = tenant.doubted_until.max(saved.doubted_until);
+        let sets_rate = !tenant.has_had_routes || (follows && saved.has_had_routes);
+        tenant.has_had_routes |= saved.has_had_routes;
+        if sets_rate {
+            self.set_rate(
+                number,
+                RelayTerms { tenant_bytes_per_s: saved.bytes_per_s, ..RelayTerms::default() },
+            );
+        }
+        let allowance = self.allowance(number);
+        if follows {
+            allowance.bucket = saved.bucket;
+        }
+        if counts {
+            allowance.relayed_bytes = allowance.relayed_bytes.saturating_add(saved.relayed_bytes);
+        }
+        Some(number)
     }
 }

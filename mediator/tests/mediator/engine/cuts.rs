@@ -28,7 +28,7 @@ impl Bench {
         Cutoff { tenant: TenantId::of(TENANT), session, subject, at: self.now, outcome: Banned }
     }
 
-    fn cut(&mut self, in_session: Option<u16>, of_subject: Option<u16>) {
+    pub(super) fn cut(&mut self, in_session: Option<u16>, of_subject: Option<u16>) {
         self.apply(Command::Cut(self.cutoff(in_session, of_subject)));
     }
 
@@ -41,19 +41,19 @@ impl Bench {
         AttemptGrant { subject: subject(of_subject), relay: terms(Fallback), ..grant }
     }
 
-    fn pair_in(&mut self, tenant: &str, in_session: u16, of_subject: u16) -> [Player; 2] {
+    pub(super) fn pair_in(&mut self, tenant: &str, in_session: u16, of_subject: u16) -> [Player; 2] {
         let grant = self.draft_in(tenant, in_session, of_subject);
         self.pair_for(&grant)
     }
 
     #[track_caller]
-    fn assert_refused(&mut self, player: &mut Player) {
+    pub(super) fn assert_refused(&mut self, player: &mut Player) {
         let out = self.prove(&mut player.holder, "203.0.113.77:7");
         assert_eq!((notice(&out, &player.holder), out.datagrams.len()), (ENDED, 1));
     }
 
     #[track_caller]
-    fn assert_doubted(&mut self, player: &mut Player) {
+    pub(super) fn assert_doubted(&mut self, player: &mut Player) {
         self.fetch_cookie(&mut player.holder, ELSEWHERE);
         self.assert_dropped(ELSEWHERE, &player.holder.seal(), DropReason::Doubted);
     }

@@ -10,6 +10,7 @@ mod pairs;
 mod presences;
 mod refusals;
 mod relaying;
+mod state;
 mod terms;
 
 use std::{net::SocketAddr, time::Duration};
