@@ -3,12 +3,13 @@
 use std::fmt::{self, Write};
 
 use rand::{CryptoRng, RngExt};
+use serde::{Deserialize, Serialize};
 
 /// Without 0, O, 1, I and L, which people confuse.
 const ALPHABET: &[u8] = b"23456789ABCDEFGHJKMNPQRSTUVWXYZ";
 const LENGTH: usize = 8;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Code([u8; LENGTH]);
 
 impl Code {
@@ -27,6 +28,13 @@ impl Code {
             *slot = ALPHABET.contains(&symbol).then_some(symbol)?;
         }
         symbols.next().is_none().then_some(Self(code))
+    }
+}
+
+/// A code lets anyone into an unlisted match, so no log may show it.
+impl fmt::Debug for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Code(..)")
     }
 }
 

@@ -9,7 +9,7 @@ use muster_shared::{
     http::{Registration, Renewal, Renewed},
 };
 
-use super::{closing::close_hosted_by, code::Code, revision::tagged};
+use super::{closing::close_hosted_by, code::Code, revision::tagged, title::Title};
 use crate::{
     Scope,
     app::{App, State, now},
@@ -106,7 +106,8 @@ pub(super) async fn renew(app: State, caller: Caller, Id(id): Id<SessionId>) -> 
 
 /// Tells the mediator how long the lease now runs, and returns the same news for the host.
 async fn grant(app: &App, session: &Session) -> Result<Renewed, Refusal> {
-    let claims = LeaseClaims { session: session.host.session, epoch: session.host.epoch };
+    let title = Title::to(session, now());
+    let claims = LeaseClaims { session: session.host.session, epoch: session.host.epoch, title };
     app.link.send(&session.presence_grant(app.settings().config.presence()));
     // The grant may have overtaken the revocation of a host that was replaced just now.
     check_lease(app, claims)

@@ -23,6 +23,7 @@ mod regions;
 mod revision;
 pub(crate) mod scalar;
 mod sessions;
+pub(crate) mod title;
 mod upkeep;
 
 use std::sync::atomic::{AtomicU8, Ordering};

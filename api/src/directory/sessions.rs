@@ -11,7 +11,7 @@ use muster_shared::{
     http::{Listing, Register, Registration, Update},
 };
 
-use super::{code::Code, leases, listing, revision};
+use super::{code::Code, leases, listing, revision, title};
 use crate::{
     Scope,
     app::{App, State, now},
@@ -76,8 +76,8 @@ async fn create(
         tenant: Some(tenant.config.max_sessions).filter(|&most| most > 0).unwrap_or(usize::MAX),
         player: tenant.config.sessions_per_player,
     };
-    for _ in 0..CODE_DRAWS {
-        let code = Code::random(&mut rand::rng());
+    let former = title::former_code(&settings.keys.issuer, tenant.id, request, now);
+    for code in former.into_iter().chain((0..CODE_DRAWS).map(|_| Code::random(&mut rand::rng()))) {
         let session = Session {
             host: leases::new_host(app, key, code, request.host_key, relay, subject),
             listing: listing.clone(),

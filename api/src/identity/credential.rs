@@ -9,7 +9,7 @@ use ring::hmac;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use subtle::ConstantTimeEq;
 
-use crate::{app::now, store::SessionKey};
+use crate::{app::now, directory::title::Title, store::SessionKey};
 
 const TAG_BYTES: usize = 32;
 /// Room for a player token with the longest user id.
@@ -54,6 +54,7 @@ pub(crate) struct PlayerClaims {
 pub(crate) struct LeaseClaims {
     pub(crate) session: SessionKey,
     pub(crate) epoch: Epoch,
+    pub(crate) title: Title,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

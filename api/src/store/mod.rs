@@ -20,7 +20,7 @@ pub(crate) use self::{error::StoreError, joining::*, memory::MemoryStore, record
 /// How long after its expiry an attempt's status can still be read.
 pub(crate) const STATUS_KEPT: Duration = Duration::from_secs(300);
 /// How long a lease that was taken away is told why, rather than that it is unknown. No lease is longer.
-const FAREWELL_KEPT: Duration = Duration::from_secs(3600);
+pub(crate) const FAREWELL_KEPT: Duration = Duration::from_secs(3600);
 /// Claims to a session that come this close together are taken to be racing.
 const CONTEST: Duration = Duration::from_secs(5);
 
@@ -32,7 +32,9 @@ impl<T, F: Future<Output = Result<T, StoreError>> + Send> Answer<T> for F {}
 /// A session whose lease has run out does not exist for any operation, whether or not it was swept yet.
 /// An operation that is given a host's epoch fails unless that is still the session's.
 pub(crate) trait Store {
-    /// Adds a session, unless its code is taken in its tenant or a quota is reached.
+    /// Adds a session, unless its code is taken in its tenant or a quota is reached. For [`FAREWELL_KEPT`]
+    /// the code of a session that was taken away counts as taken, and so does that of one which changed hosts,
+    /// except to its last host's key.
     fn register(&self, session: Session, quota: Quota, now: Timestamp) -> impl Answer<()>;
 
     fn session(&self, access: Access, now: Timestamp) -> impl Answer<Session>;

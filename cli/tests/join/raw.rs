@@ -175,6 +175,7 @@ impl<'a> Host<'a> {
             capacity: None,
             attributes,
             relay: Some(relay),
+            previous_lease: None,
         };
         let registration = call(service, async |api| api.register(&request).await).unwrap();
         let presence =

@@ -2,19 +2,24 @@
 
 use std::{net::UdpSocket, thread::sleep, time::Duration};
 
-use muster_sdk::{Decision, Event, HostOptions, JoinOptions, Outcome, SharedSocket};
+use muster_sdk::{Decision, Event, HostOptions, JoinOptions, Outcome, Path, SharedSocket};
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
 
 use crate::rig::{self, Host, crash};
 
 #[test]
-fn a_host_relists_by_itself_after_the_api_crashes() {
+fn a_host_relists_under_its_code_after_the_api_crashes() {
     let service = rig::service();
     let (host, guest) = (Host::open(&rig::publisher(&service)), rig::guest(&service));
     let early = host.join(&guest).unwrap();
     crash(&service, "api", service.pids.api);
 
     rig::event(&host.game, |event| matches!(event, Event::Delisted(_)).then_some(()));
-    let host = Host::once_listed(host.game);
+    let (code, host) = (host.code, Host::once_listed(host.game));
+    assert_eq!(host.code, code);
     early.exchange(&host, b"never noticed");
     let late = host.join(&guest).unwrap();
     late.exchange(&host, b"found it again");
@@ -34,6 +39,36 @@ fn joins_work_again_after_the_mediator_crashes() {
         other => Some(other.unwrap()),
     });
     late.exchange(&host, b"found it again");
+}
+
+#[test]
+fn a_direct_match_that_could_use_the_relay_never_notices_the_mediators_death() {
+    let service = rig::service();
+    let game = rig::publisher(&service).host(HostOptions::new("match"), |_| Decision::Admit).unwrap();
+    let host = Host::once_listed(game);
+    let player = host.join(&rig::guest(&service)).unwrap();
+    let ends = [(&player.game, player.host), (&host.game, rig::joined(&host.game).unwrap())];
+    rig::eventually("play is direct", || {
+        ends.iter().all(|(game, peer)| matches!(game.stats(*peer).unwrap().path, Path::Lan | Path::Direct))
+    });
+    player.exchange(&host, b"before");
+
+    // Frozen first, so that it is gone for longer than a path takes to be given up.
+    kill(Pid::from_raw(service.pids.mediator.cast_signed()), Signal::SIGSTOP).unwrap();
+    for number in 0..60_u8 {
+        ends.iter().for_each(|(game, peer)| game.send(*peer, &[number]).unwrap());
+        sleep(Duration::from_millis(33));
+    }
+    crash(&service, "mediator", service.pids.mediator);
+    for (game, peer) in ends {
+        for number in 0..60 {
+            assert_eq!(
+                game.wait_event(muster_load::service::DEADLINE),
+                Some(Event::Datagram { peer, bytes: vec![number] })
+            );
+        }
+    }
+    player.exchange(&host, b"after");
 }
 
 #[test]

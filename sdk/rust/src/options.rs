@@ -107,7 +107,7 @@ impl HostOptions {
 
     pub(crate) fn request(&self, host_key: PeerKey) -> Register {
         let Self { name, version, capacity, attributes, visibility, relay, .. } = self.clone();
-        Register { name, host_key, version, capacity, attributes, relay, visibility }
+        Register { name, host_key, version, capacity, attributes, relay, visibility, previous_lease: None }
     }
 }
 

@@ -118,6 +118,10 @@ pub struct Register {
     /// Who can find and join the match.
     #[serde(default)]
     pub visibility: Visibility,
+    /// The last lease of a match that is being listed again, under the same `host_key`. The match keeps its
+    /// join code if it can, and otherwise gets a new one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous_lease: Option<Token>,
 }
 
 /// `PATCH /v1/sessions/{id}`. What is absent stays as it is.

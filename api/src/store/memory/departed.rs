@@ -3,9 +3,12 @@
 use std::collections::VecDeque;
 
 use ahash::AHashMap;
-use muster_shared::{Epoch, Outcome, Timestamp};
+use muster_shared::{Epoch, KeyHash, Outcome, SessionId, TenantId, Timestamp};
 
-use crate::store::{Access, FAREWELL_KEPT, Host, SessionKey, StoreError};
+use crate::{
+    directory::code::Code,
+    store::{Access, FAREWELL_KEPT, Host, SessionKey, StoreError},
+};
 
 /// Past this the oldest is forgotten early.
 const MAX_DEPARTED: usize = 1 << 18;
@@ -14,14 +17,25 @@ const MAX_DEPARTED: usize = 1 << 18;
 pub(super) struct Departed {
     /// The last host's epoch, and what it is told.
     last_hosts: AHashMap<SessionKey, (Epoch, Option<Outcome>)>,
-    oldest_first: VecDeque<(Timestamp, SessionKey)>,
+    /// The latest of them to have each code, and the one key that may have the code again.
+    codes: AHashMap<(TenantId, Code), (SessionId, Option<KeyHash>)>,
+    oldest_first: VecDeque<(Timestamp, SessionKey, Code)>,
 }
 
 impl Departed {
     pub(super) fn remember(&mut self, host: &Host, farewell: Option<Outcome>, now: Timestamp) {
         self.last_hosts.insert(host.session, (host.epoch, farewell));
-        self.oldest_first.push_back((now + FAREWELL_KEPT, host.session));
+        let heir = farewell.is_none().then_some(host.key_hash);
+        self.codes.insert((host.session.tenant, host.code), (host.session.id, heir));
+        self.oldest_first.push_back((now + FAREWELL_KEPT, host.session, host.code));
         self.expire(now);
+    }
+
+    /// A host that was stopped still holds a lease that names the code.
+    pub(super) fn withholds_code(&self, host: &Host) -> bool {
+        self.codes
+            .get(&(host.session.tenant, host.code))
+            .is_some_and(|(_, heir)| *heir != Some(host.key_hash))
     }
 
     /// What to tell a caller whose session is not there.
@@ -35,10 +49,14 @@ impl Departed {
     }
 
     pub(super) fn expire(&mut self, now: Timestamp) {
-        while let Some((_, key)) =
-            self.oldest_first.pop_front_if(|(until, _)| *until <= now || self.last_hosts.len() > MAX_DEPARTED)
+        while let Some((_, key, code)) = self
+            .oldest_first
+            .pop_front_if(|(until, ..)| *until <= now || self.last_hosts.len() > MAX_DEPARTED)
         {
             self.last_hosts.remove(&key);
+            if self.codes.get(&(key.tenant, code)).is_some_and(|(latest, _)| *latest == key.id) {
+                self.codes.remove(&(key.tenant, code));
+            }
         }
     }
 }

@@ -66,7 +66,9 @@ impl Directory {
         if self.entries.len() >= quota.service {
             return Err(StoreError::Full("api.max_sessions"));
         }
-        if self.codes.contains_key(&(session.host.session.tenant, session.host.code)) {
+        if self.codes.contains_key(&(session.host.session.tenant, session.host.code))
+            || self.departed.withholds_code(&session.host)
+        {
             return Err(StoreError::CodeTaken);
         }
         self.put(Entry::new(session));

@@ -1,6 +1,7 @@
 //! Listings and joins.
 
 mod bans;
+mod codes;
 mod events;
 mod filters;
 mod happenings;

@@ -79,6 +79,7 @@ impl<'a> Fleet<'a> {
                 capacity: None,
                 attributes: attributes(),
                 relay: None,
+                previous_lease: None,
             };
             Member::list(target.api.clone(), request, socket.clone())
         };

@@ -54,6 +54,7 @@ impl Host {
             capacity: None,
             attributes: Attributes::new(),
             relay,
+            previous_lease: None,
         };
         let registration = api.register(&request).await?;
         let (session, renewal) = (registration.id, &registration.renewal);

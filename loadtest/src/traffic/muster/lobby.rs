@@ -85,6 +85,7 @@ impl Lobby {
             capacity: None,
             attributes: Attributes::new(),
             relay: None,
+            previous_lease: None,
         };
         let host = Arc::new(Host::new(self.api.register(&request).await?));
         let socket = {

@@ -2,7 +2,7 @@
 
 use muster_shared::{
     Outcome, PeerKey,
-    http::{Registration, Takeover},
+    http::{Register, Registration, Takeover},
 };
 use tokio::time::{sleep, timeout};
 
@@ -127,6 +127,6 @@ async fn register_again(old: &Lease<'_>, clerk: &mut Clerk) -> Result<Registrati
     // While this host was cut off, the match may have lived on, been closed, or been given to another.
     match old.api.remove(old.session, &old.token()).await {
         Err(error) if ends_hosting(&error) || error.is_passing() => Err(error),
-        _ => old.api.register(&clerk.request).await,
+        _ => old.api.register(&Register { previous_lease: Some(old.token()), ..clerk.request.clone() }).await,
     }
 }

@@ -1,0 +1,58 @@
+//! A host's right to its join code. It travels in the lease, so it outlives the store.
+
+use std::time::Duration;
+
+use muster_shared::{KeyHash, TenantId, Timestamp, http::Register};
+use serde::{Deserialize, Serialize};
+
+use super::code::Code;
+use crate::{
+    identity::credential::{Issuer, LeaseClaims},
+    store::{FAREWELL_KEPT, Session},
+};
+
+/// How long after its lease a host may come back for its code.
+const GRACE: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Title {
+    code: Code,
+    host_key: KeyHash,
+    expires_at: Timestamp,
+}
+
+impl Title {
+    /// It never outlasts the store's memory of a session that was taken away.
+    pub(super) fn to(session: &Session, now: Timestamp) -> Self {
+        let expires_at = (session.leased_until + GRACE).min(now + FAREWELL_KEPT);
+        Self { code: session.host.code, host_key: session.host.key_hash, expires_at }
+    }
+
+    fn code_for(self, host_key: KeyHash, now: Timestamp) -> Option<Code> {
+        (self.host_key == host_key && now < self.expires_at).then_some(self.code)
+    }
+}
+
+/// The code that a registration may have again. A lease that proves nothing is no error: its key may have
+/// been retired, and the match must be listed all the same.
+pub(super) fn former_code(
+    issuer: &Issuer,
+    tenant: TenantId,
+    request: &Register,
+    now: Timestamp,
+) -> Option<Code> {
+    let lease: LeaseClaims = issuer.verify(request.previous_lease.as_ref()?.expose().trim())?;
+    lease.title.code_for(request.host_key.digest(), now).filter(|_| lease.session.tenant == tenant)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_lapses() {
+        let (code, host_key) = (Code::parse("7KQ2M9XD").unwrap(), KeyHash::from_bytes([1; 32]));
+        let title = Title { code, host_key, expires_at: Timestamp(1000) };
+        assert_eq!([999, 1000].map(|now| title.code_for(host_key, Timestamp(now))), [Some(code), None]);
+    }
+}
