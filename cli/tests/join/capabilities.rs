@@ -76,6 +76,40 @@ fn a_spent_capability_cannot_be_replayed() {
 }
 
 #[test]
+fn a_restarted_mediator_takes_no_spent_capability_and_no_recorded_presence() {
+    let service = rig::service();
+    let mut scene = Scene::new(&service);
+    let (spent, presence) = (scene.assert_introduced(), scene.host.presence.seal());
+    rig::crash(&service, "mediator", service.pids.mediator);
+    let count = |name| service.metric(&format!("muster_mediator_{name}")).ok();
+    rig::eventually("the API has granted the presence again", || {
+        count("introductions_total") == Some(0) && count("presences") == Some(1)
+    });
+
+    scene.client.assert_ignored(&spent);
+    scene.client.assert_ignored(&scene.punch.seal());
+    scene.host.socket.assert_ignored(&scene.host_punch.seal());
+    scene.host.socket.send(&presence);
+    let answer = scene.host.presence.open(&scene.host.socket.receive()).unwrap();
+    assert!(matches!(answer.body, NoticeBody::Challenge { .. }), "{answer:?}");
+}
+
+#[test]
+fn a_capability_stays_spent_when_the_api_restarts() {
+    let service = rig::service();
+    let mut scene = Scene::new(&service);
+    let (mut thief, spent) = (scene.host.stranger(), scene.assert_introduced());
+    rig::crash(&service, "api", service.pids.api);
+    let introductions = || service.metric("muster_mediator_introductions_total").ok();
+    rig::eventually("the API has found the mediator", || introductions() == Some(1));
+
+    thief.assert_ignored(&spent);
+    thief.assert_ignored(&scene.punch.seal());
+    scene.host.socket.assert_silent();
+    assert_eq!(introductions(), Some(1));
+}
+
+#[test]
 fn an_expired_capability_introduces_nobody() {
     let service = rig::options().set("[api]", "attempt_seconds = 10").start().unwrap();
     let mut scene = Scene::new(&service);

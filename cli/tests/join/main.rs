@@ -16,6 +16,7 @@ mod proxy;
 mod raw;
 mod recovery;
 mod regions;
+mod replays;
 mod retries;
 mod returns;
 mod rig;

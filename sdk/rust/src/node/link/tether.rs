@@ -6,6 +6,7 @@ use std::{
 };
 
 use muster_shared::wire::{Binding, Envelope, Notice, NoticeBody, Purpose, RelayHeader, Report, Route};
+use rand::RngExt;
 
 use crate::node::{
     context::Context,
@@ -14,6 +15,10 @@ use crate::node::{
 };
 
 const RETRY: Duration = Duration::from_millis(200);
+/// So many binds keep that pace, which outlasts loss and the search for a bridge. Then the mediator is down.
+const BRISK_TRIES: u32 = 9;
+/// Short enough to try both address families and be playing within 3 s of the mediator's return.
+const LONGEST_RETRY: Duration = Duration::from_millis(600);
 /// Renewals are not urgent, and after an outage a great many peers want one at once.
 const RENEWAL_RETRY: Duration = Duration::from_secs(5);
 /// After this many unanswered binds, the mediator's other address family is tried.
@@ -98,9 +103,11 @@ impl Tether {
     pub(super) fn poll(&mut self, stranded: bool, report: &Report, context: &mut Context) {
         let misplaced = self.is_bridged() && self.connection != context.uplink.bridged();
         let urgent = stranded || misplaced || self.counter >= REKEY_AT;
-        if (urgent && context.tick(&mut self.retry, RETRY)) || context.tick(&mut self.renew_at, RENEWAL_RETRY)
-        {
+        if (urgent && self.retry <= context.now) || context.tick(&mut self.renew_at, RENEWAL_RETRY) {
             self.bind(report, context);
+        }
+        if urgent {
+            context.reached(self.retry);
         }
         self.petition.try_udp(context);
         if let Some(trial) = context.uplink.next_trial() {
@@ -109,14 +116,24 @@ impl Tether {
     }
 
     pub(super) fn bind(&mut self, report: &Report, context: &mut Context) {
-        if self.unanswered >= TRIES_PER_ADDRESS {
+        if self.unanswered > BRISK_TRIES
+            || (self.unanswered > 0 && self.unanswered.is_multiple_of(TRIES_PER_ADDRESS))
+        {
             let other = self.petition.addresses().find(|address| *address != self.address);
-            (self.address, self.unanswered) = (other.unwrap_or(self.address), 0);
+            self.address = other.unwrap_or(self.address);
         }
-        self.unanswered += 1;
-        self.retry = context.now + RETRY;
+        self.unanswered = self.unanswered.saturating_add(1);
+        self.retry = context.now + self.pause(context);
         let purpose = if self.counter >= REKEY_AT { Purpose::Rekey } else { Purpose::Arrive };
         self.petition.ask(Some(self.address), purpose, report, context);
+    }
+
+    /// Every peer loses a mediator at the same moment, and they must not all come back in step.
+    fn pause(&self, context: &mut Context) -> Duration {
+        match self.unanswered.saturating_sub(BRISK_TRIES) {
+            0 => RETRY,
+            late => context.rng.random_range(RETRY..=LONGEST_RETRY.min(RETRY + RETRY / 2 * late)),
+        }
     }
 
     /// Stops the relay from passing on what the other peer may go on sending.
