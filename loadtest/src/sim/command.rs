@@ -1,10 +1,13 @@
 //! `muster-load sim`.
 
-use std::io::{BufWriter, Write};
+use std::{
+    collections::BTreeMap,
+    io::{BufWriter, Write},
+};
 
 use anyhow::{Context, Result, bail};
 
-use super::{Summary, Trial};
+use super::{Ordeal, Summary, Trial};
 
 /// Which joins to simulate.
 #[derive(Debug, clap::Args)]
@@ -15,11 +18,17 @@ pub struct Options {
     /// Run this many joins, each with the next seed [default: 1000, unless --seed is given]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     joins: Option<u64>,
+    /// Instead put this many matches through restarts and partitions; a single one is traced
+    #[arg(long, value_name = "N", conflicts_with = "joins", value_parser = clap::value_parser!(u64).range(1..))]
+    ordeals: Option<u64>,
 }
 
 /// Runs the joins and prints how they went. It is an error if any broke a rule.
 pub fn run(options: &Options, json: bool) -> Result<()> {
     let mut out = BufWriter::new(std::io::stdout().lock());
+    if let Some(count) = options.ordeals {
+        return ordeals(options.seed.unwrap_or(0), count, json, &mut out);
+    }
     let summary = match (options.seed, options.joins) {
         (Some(seed), None) => replay(seed, (!json).then_some(&mut out))?,
         (first, joins) => {
@@ -50,4 +59,34 @@ fn replay(seed: u64, out: Option<&mut impl Write>) -> Result<Summary> {
         writeln!(out, "trace hash {:016x}", world.trace_hash())?;
     }
     Ok(summary)
+}
+
+fn ordeals(first: u64, count: u64, json: bool, out: &mut impl Write) -> Result<()> {
+    let end = first
+        .checked_add(count)
+        .context("the seeds would pass the largest one; lower --seed or --ordeals")?;
+    let mut faults = BTreeMap::new();
+    for seed in first..end {
+        let ordeal = Ordeal::draw(seed);
+        let mut world = ordeal.world();
+        if count == 1 && !json {
+            writeln!(out, "{ordeal}")?;
+            world.start_trace();
+        }
+        faults.extend(ordeal.run(&mut world).err().map(|fault| (seed, fault)));
+        world.trace().iter().try_for_each(|line| writeln!(out, "{line}"))?;
+    }
+    if json {
+        writeln!(out, "{}", serde_json::json!({"ordeals": count, "faults": faults}))?;
+    } else {
+        writeln!(out, "{count:7} ordeals\n{:7} faults", faults.len())?;
+        faults
+            .iter()
+            .try_for_each(|(seed, fault)| writeln!(out, "          {fault}: {}", Ordeal::draw(*seed)))?;
+    }
+    out.flush()?;
+    if let Some((seed, fault)) = faults.first_key_value() {
+        bail!("seed {seed}: {fault}; `muster-load sim --ordeals 1 --seed {seed}` replays it");
+    }
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! A seeded discrete-event simulator: the real mediator engine and SDK nodes on a modelled network.
 //!
 //! A [`World`] is one scenario, driven step by step. A [`Trial`] is one random join, which the [`oracle`]
-//! judges, and a [`Summary`] is many of them.
+//! judges, and a [`Summary`] is many of them. An [`Ordeal`] is one match under random restarts and partitions.
 
 mod agenda;
 mod api;
@@ -11,6 +11,7 @@ mod gateway;
 mod mediator;
 mod network;
 pub mod oracle;
+mod ordeal;
 mod peer;
 mod summary;
 mod trace;
@@ -23,6 +24,7 @@ pub use self::{
     gateway::{Bridges, GATEWAY},
     mediator::is_mediator,
     network::{Allocation, Behaviour, Families, Filtering, NatKind, Packet, Site, SiteId, Weather},
+    ordeal::Ordeal,
     peer::Peer,
     summary::Summary,
     trial::{Ending, Fault, Trial},

@@ -1,5 +1,7 @@
 //! One simulated world, and the clock that jumps from each deadline to the next.
 
+mod outages;
+
 use std::{
     net::IpAddr,
     ops::{Index, IndexMut},
@@ -8,7 +10,7 @@ use std::{
 
 use muster_sdk::{Event, node::Mode};
 use muster_shared::{
-    Timestamp,
+    SessionId, Timestamp,
     control::{self, Command},
     http::{Meeting, Offer, Renewal},
     limits::LEASE,
@@ -35,6 +37,7 @@ pub struct Player(usize);
 /// An HTTP message, as it arrives. It is delayed as datagrams are, and never lost.
 enum Message {
     Renew,
+    Relist,
     Renewed(Renewal),
     Join { host: Player },
     Offer(Box<Offer>),
@@ -54,6 +57,10 @@ pub struct World {
     api: Api,
     http: Agenda<(Player, Message)>,
     peers: Vec<Peer>,
+    mediator_is_down: bool,
+    api_is_down: bool,
+    /// The hosts that wait for the API to return.
+    unlisted: Vec<Player>,
 }
 
 impl World {
@@ -75,6 +82,9 @@ impl World {
             gateway: Gateway::default(),
             http: Agenda::new(),
             peers: Vec::new(),
+            mediator_is_down: false,
+            api_is_down: false,
+            unlisted: Vec::new(),
             rng,
         }
     }
@@ -112,10 +122,7 @@ impl World {
 
     /// Lists a match, and runs until it can be joined. Says whether it could be within a lease.
     pub fn host(&mut self, host: Player) -> bool {
-        let (registration, instant) = (self.api.register(self.service_now()), self.instant());
-        let session = registration.id;
-        self[host].node.host(instant, &registration);
-        self[host].registration = Some(registration);
+        let session = self.register(host);
         self.hear(host, Message::Renew);
         self.run_until(LEASE, |world| world.mediator.has_seen(session))
     }
@@ -209,7 +216,9 @@ impl World {
 
     fn deliver(&mut self, packet: &Packet) {
         if is_mediator(packet.to) {
-            self.mediator.receive(self.service_now(), packet);
+            if !self.mediator_is_down {
+                self.mediator.receive(self.service_now(), packet);
+            }
         } else if let Some(peer) = self.peers.iter_mut().find(|peer| peer.addresses.contains(&packet.to.ip()))
         {
             peer.receive(self.now, packet);
@@ -226,6 +235,10 @@ impl World {
         match message {
             _ if peer.addresses.is_empty() => return,
             Message::Renew => self.renew(player),
+            Message::Relist => self.relist(player),
+            Message::Join { .. } if self.api_is_down || self.mediator_is_down => {
+                self.post(player, Message::Refused(muster_shared::Outcome::Unavailable))
+            }
             Message::Join { host } => self.open_attempt(player, host),
             Message::Renewed(renewal) => {
                 peer.tell_addresses();
@@ -246,9 +259,17 @@ impl World {
         self.peers[player.0].settle(self.now, &mut self.network);
     }
 
+    fn register(&mut self, host: Player) -> SessionId {
+        let (registration, instant) = (self.api.register(self.service_now()), self.instant());
+        self[host].node.host(instant, &registration);
+        self[host].registration.insert(registration).id
+    }
+
     fn renew(&mut self, host: Player) {
-        self.grant_presence(host);
-        self.post(host, Message::Renewed(self.api.renewal(self.service_now())));
+        if self[host].registration.is_some() {
+            self.grant_presence(host);
+            self.post(host, Message::Renewed(self.api.renewal(self.service_now())));
+        }
         self.http.add(self.now + LEASE / 3, (host, Message::Renew));
     }
 
@@ -333,12 +354,6 @@ impl World {
         let (tenant, session, at) = (listed.tenant_id, Some(listed.id), self.service_now());
         self.mediator
             .apply(at, Command::Cut(control::Cutoff { tenant, session, subject: None, at, outcome }));
-    }
-
-    /// Replaces the mediator with an empty one of a new epoch, which the API grants the presences again.
-    pub fn restart_mediator(&mut self) {
-        self.mediator.restart(&mut self.rng);
-        (0..self.peers.len()).for_each(|index| self.grant_presence(Player(index)));
     }
 }
 

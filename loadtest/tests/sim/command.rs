@@ -24,3 +24,10 @@ fn many_joins_are_summed_up_as_json() {
     assert_eq!(summary["joins"], 20);
     assert_eq!(summary["faults"], serde_json::json!({}));
 }
+
+#[test]
+fn ordeals_are_counted_and_a_single_one_is_traced() {
+    let summary: serde_json::Value = serde_json::from_str(&sim(&["--ordeals", "2", "--json"])).unwrap();
+    assert_eq!(summary, serde_json::json!({"ordeals": 2, "faults": {}}));
+    assert!(sim(&["--ordeals", "1", "--seed", "7"]).contains("Punch"));
+}
