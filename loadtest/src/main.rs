@@ -48,6 +48,8 @@ enum Command {
     Requests(scenario::requests::Options),
     /// Churn hosts and joins, and watch the service's memory, descriptors and tables
     Soak(scenario::soak::Options),
+    /// Kill or upgrade a service under relayed matches, and count what they lose
+    Disrupt(scenario::disrupt::Options),
     /// Measure the relay beside bare forwarders and TURN servers, on loopback
     Compare(compare::Options),
     #[command(hide = true)]
@@ -88,6 +90,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         Command::Introductions(options) => scenario::introductions::run(options)?,
         Command::Relay(options) => scenario::relay::run(options)?,
         Command::Flood(options) => scenario::flood::run(options)?,
+        Command::Disrupt(options) => return scenario::disrupt::run(options, arguments.json),
         Command::Compare(options) => return compare::run(options, arguments.json),
         Command::Forward(options) => return compare::forwarder::run(options),
         Command::Rooms(options) => return rooms::run(options, arguments.json),

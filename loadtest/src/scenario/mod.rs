@@ -1,6 +1,7 @@
 //! The scenarios, and the hosts and players that act them out.
 
 pub(crate) mod browse;
+pub(crate) mod disrupt;
 mod findings;
 mod fleet;
 pub(crate) mod flood;

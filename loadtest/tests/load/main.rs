@@ -2,6 +2,7 @@
 
 mod compare;
 mod directory;
+mod disrupt;
 mod joins;
 mod lab;
 mod relay;
