@@ -54,7 +54,9 @@ fn a_host_uses_the_lease_that_its_last_renewal_gave() {
     (0..100).for_each(|_| proxy.spoil("/events", Fault::RetryAfter(0)));
     let studio = Client::new(&proxy.url, rig::key(&service)).unwrap();
     let game = studio.host(HostOptions::new("match"), |_| Decision::Admit).unwrap();
-    let lease = |request| Some(proxy.seen(request).last()?.header("authorization")?.to_owned());
+    // Each renewal gives another lease, but its start names the key that it was issued under.
+    let start = "Bearer ml1.".len() + 5;
+    let lease = |request| Some(proxy.seen(request).last()?.header("authorization")?[..start].to_owned());
     let first = rig::until("it asks for its events", || lease("/events"));
 
     let file = service.dir().join("secrets/token-key");
