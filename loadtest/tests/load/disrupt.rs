@@ -44,6 +44,12 @@ fn play_resumes_after_an_outage_of_the_mediator_and_its_cost_is_counted() {
 }
 
 #[test]
+fn upgrades_lose_no_datagram_and_no_join() {
+    let report = outlived("upgrade --times=3", 3);
+    assert_eq!([&report["datagrams_lost"], &report["failed_joins"]], [&json!(0), &json!({})], "{report}");
+}
+
+#[test]
 fn options_that_cannot_apply_are_named() {
     for (arguments, named) in
         [("upgrade --outage=1s", "--outage"), ("kill-api --api=http://127.0.0.1:0", "--api")]
