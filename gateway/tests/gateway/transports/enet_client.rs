@@ -27,6 +27,9 @@ impl EnetClient {
         assert!(matches!(client.event().await, EventNoRef::Connect { .. }));
         // Otherwise a busy machine's delays make the library drop best-effort packets.
         client.0.peer_mut(GATEWAY).set_throttle(5000, 2, 0);
+        // Nor may they make it give up before the test's own deadline.
+        client.0.peer_mut(GATEWAY).set_timeout(0, 60_000, 60_000);
+
         client.0.flush();
         client
     }

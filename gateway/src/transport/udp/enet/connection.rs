@@ -83,18 +83,23 @@ impl Connection {
         let mut tick = std::pin::pin!(sleep_until(heard));
         while !self.host.is_gone() && heard.elapsed() < IDLE {
             tokio::select! {
-                datagram = datagrams.recv() => {
-                    let Some(parts) = datagram.as_deref().and_then(Parts::of) else { return };
-                    heard = Instant::now();
-                    self.take(&parts);
-                }
-                order = self.orders.recv() => match order {
-                    Some(order) => self.obey(order),
-                    None => return self.abort(self.closing.unwrap_or(Outcome::Closed)),
-                },
-                () = &mut tick => self.service(),
+                           datagram = datagrams.recv() => {
+                               let Some(parts) = datagram.as_deref().and_then(Parts::of) else { return };
+                               heard = Instant::now();
+                               self.take(&parts);
+                           }
+                           order = self.orders.recv() => match order {
+                               Some(order) => self.obey(order),
+                               None => return self.abort(self.closing.unwrap_or(Outcome::Closed)),
+                           },
+                           () = &mut tick => {
+            self.screened(Self::release);
+            self.service();
             }
-            let busy = self.closing.is_some() || self.send_room.available_permits() < WINDOW_BYTES;
+                       }
+            let busy = self.closing.is_some()
+                || self.screen.has_deferred()
+                || self.send_room.available_permits() < WINDOW_BYTES;
             let next = Instant::now() + if busy { BUSY_TICK } else { IDLE_TICK };
             if tick.is_elapsed() || next < tick.deadline() {
                 tick.as_mut().reset(next);
@@ -106,18 +111,43 @@ impl Connection {
     }
 
     pub(super) fn take(&mut self, parts: &Parts<'_>) {
-        let sound = self.screen.fault.is_none();
-        let room = self.closing.is_none() && self.read_room.available_permits() > WINDOW_BYTES / 2;
-        for delivery in [Delivery::Reliable, Delivery::BestEffort] {
-            let Some(datagram) = self.screen.filter(parts, delivery, room) else { continue };
-            self.host.feed(datagram);
-            while let Some((channel, packet)) = self.host.next_packet() {
-                self.deliver(channel, &packet, delivery);
+        self.screened(|this| {
+            let room = this.has_room();
+            for delivery in [Delivery::Reliable, Delivery::BestEffort] {
+                if let Some(datagram) = this.screen.filter(parts, delivery, room) {
+                    this.feed(datagram, delivery);
+                }
             }
-        }
+            this.release();
+        });
         self.transmit();
+    }
+
+    /// Tells the hub of a fault that the screen finds during `work`.
+    fn screened(&mut self, work: impl FnOnce(&mut Self)) {
+        let sound = self.screen.fault.is_none();
+        work(self);
         if sound && let Some(fault) = self.screen.fault {
             let _ = self.readings.send(Err(fault));
+        }
+    }
+
+    fn has_room(&self) -> bool {
+        self.closing.is_none() && self.read_room.available_permits() > WINDOW_BYTES / 2
+    }
+
+    fn release(&mut self) {
+        while self.has_room()
+            && let Some(datagram) = self.screen.release()
+        {
+            self.feed(datagram, Delivery::Reliable);
+        }
+    }
+
+    fn feed(&mut self, datagram: Vec<u8>, delivery: Delivery) {
+        self.host.feed(datagram);
+        while let Some((channel, packet)) = self.host.next_packet() {
+            self.deliver(channel, &packet, delivery);
         }
     }
 

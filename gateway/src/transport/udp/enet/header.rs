@@ -1,5 +1,7 @@
 //! The header of an ENet datagram.
 
+use std::time::Duration;
+
 /// Stands for a peer's id until the other side has chosen one.
 pub(super) const NO_PEER: u16 = 0x0fff;
 const SENT_TIME: u16 = 0x8000;
@@ -26,6 +28,14 @@ impl<'a> Parts<'a> {
         datagram.extend((short(self.header, 0) & !NO_PEER).to_be_bytes());
         datagram.extend(&self.header[2..]);
         datagram
+    }
+}
+
+/// Moves the time that an acknowledgement will echo. It stays a tick short, as ENet ignores one from the future.
+pub(super) fn postdate(datagram: &mut [u8], by: Duration) {
+    if short(datagram, 0) & SENT_TIME != 0 {
+        let sent = short(datagram, 2).wrapping_add(by.as_millis().saturating_sub(1) as u16);
+        datagram[2..4].copy_from_slice(&sent.to_be_bytes());
     }
 }
 

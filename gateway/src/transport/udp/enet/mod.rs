@@ -1,6 +1,8 @@
 //! ENet: one socket, and a task for each player whose address is proved.
 
 mod connection;
+mod deferred;
+
 mod handshake;
 mod header;
 mod host;

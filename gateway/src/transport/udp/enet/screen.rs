@@ -2,7 +2,7 @@
 //!
 //! The library has one size limit for all channels and says nothing when it is broken. It bounds the bytes that
 //! wait but not their count, and it delivers a packet whose fragments leave gaps, filled with old memory.
-//! What is left out here goes unacknowledged, so the player sends it again if it was reliable.
+//! What is left out here goes unacknowledged, and is deferred if it was reliable.
 
 use std::collections::HashMap;
 
@@ -10,6 +10,7 @@ use muster_shared::room::Delivery;
 
 use super::{
     LARGEST_PACKET,
+    deferred::Deferred,
     header::{Parts, long, short},
 };
 use crate::hub::wire::Hangup;
@@ -42,13 +43,41 @@ impl Screen {
         let (mut passed, mut rest) = (None, parts.commands);
         while let Some(command) = Command::take(&mut rest) {
             self.said_goodbye |= command.number == DISCONNECT;
-            if command.delivery() == delivery
-                && command.data.is_none_or(|data| room && self.admits(&command, data))
-            {
+            if command.delivery() != delivery {
+                continue;
+            }
+            let passes = command.data.is_none_or(|data| room && self.admits(&command, data));
+            if passes {
                 passed.get_or_insert_with(|| parts.for_first_peer()).extend(command.bytes);
+            }
+            if matches!(command.number, RELIABLE | FRAGMENT) {
+                self.note(parts, &command, passes);
             }
         }
         passed
+    }
+
+    /// A deferred command whose turn has come, as a datagram for the library. Call it only while there is room.
+    pub(super) fn release(&mut self) -> Option<Vec<u8>> {
+        (0..self.channels.len()).find_map(|index| {
+            let channel = &mut self.channels[index];
+            let datagram = channel.deferred.take_next(channel.delivered)?;
+            self.filter(&Parts::of(&datagram)?, Delivery::Reliable, true)
+        })
+    }
+
+    pub(super) fn has_deferred(&self) -> bool {
+        self.channels.iter().any(|channel| !channel.deferred.is_empty())
+    }
+
+    fn note(&mut self, parts: &Parts<'_>, command: &Command<'_>, passed: bool) {
+        let Some(channel) = self.channels.get_mut(usize::from(command.bytes[1])) else { return };
+        let sequence = short(command.bytes, 2);
+        if passed || self.fault.is_some() {
+            channel.deferred.take(sequence);
+        } else {
+            channel.deferred.keep(sequence, [parts.header, command.bytes].concat());
+        }
     }
 
     /// Must hear of every reliable packet that the library delivers.
@@ -141,6 +170,7 @@ struct Channel {
     /// The last sequence number of the last reliable packet delivered.
     delivered: u16,
     waiting: HashMap<u16, Shape>,
+    deferred: Deferred,
 }
 
 impl Channel {
@@ -239,6 +269,18 @@ mod tests {
         let mut expect = |start| channel.expect(start, Shape { count: 1, stride: 1024, total: 1024 });
         assert!((2..130).all(|start| expect(start) == Ok(true)));
         assert_eq!([expect(130), expect(129), expect(1)], [Ok(false), Ok(true), Ok(true)]);
+    }
+
+    #[test]
+    fn what_came_too_early_passes_in_its_turn_without_being_sent_again() {
+        let mut screen = Screen::default();
+        assert!(!passes(&mut screen, &reliable(WINDOW + 1), true));
+        assert!(!passes(&mut screen, &reliable(1), false));
+        let release = |screen: &mut Screen| screen.release().map(|datagram| datagram[4..].to_vec());
+        assert_eq!([release(&mut screen), release(&mut screen)], [Some(reliable(1)), None]);
+        screen.delivered(0);
+        assert_eq!(release(&mut screen), Some(reliable(WINDOW + 1)));
+        assert!(!screen.has_deferred());
     }
 
     #[test]
