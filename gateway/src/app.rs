@@ -42,7 +42,7 @@ impl App {
     pub(crate) fn obey(&self, command: Command) {
         if let Command::Serve { tenants, mediators, .. } = &command {
             self.udp.set_tenants(tenants);
-            self.bridge.set_mediators(mediators.clone());
+            self.bridge.set_mediators(mediators.iter().map(|target| target.send_to).collect());
         }
         self.hub.command(command);
     }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AttemptId, Capability, CapabilityId, Epoch, Mapping, Network, Outcome, RelayPolicy, SessionId, Shard,
-    Subject, TenantId, Timestamp,
+    Standbys, Subject, TenantId, Timestamp,
     ticket::{ServerId, Ticket},
 };
 
@@ -77,6 +77,10 @@ pub enum Command {
     /// As `GrantPresence`, for a dedicated server, whose id stands for the session. Its reports are told as
     /// `ServerSeen`.
     GrantServerPresence(PresenceGrant),
+    /// The other mediators that pairs are told of from now on, running ones too.
+    SetStandbys(Standbys),
+    /// Whether to send every pair to a standby. Without one, they stay.
+    Evacuate(bool),
 }
 
 impl Command {
@@ -90,7 +94,11 @@ impl Command {
             Self::OpenAttempt(AttemptGrant { attempt, .. }) | Self::EndAttempt { attempt, .. } => {
                 Some(attempt.shard())
             }
-            Self::QueryStats | Self::Cut(_) | Self::SetTerms { .. } => None,
+            Self::QueryStats
+            | Self::Cut(_)
+            | Self::SetTerms { .. }
+            | Self::SetStandbys(_)
+            | Self::Evacuate(_) => None,
         }
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Epoch, Outcome, Subject, TenantId, Timestamp, Token,
-    control::Sample,
+    control::{self, Sample},
     room::{Label, Person, RoomId, RoomInfo},
 };
 
@@ -44,6 +44,31 @@ pub struct Addresses {
     pub certificate_hashes: Vec<[u8; 32]>,
 }
 
+/// One address of a mediator that the bridge may reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BridgeTarget {
+    /// What peers know it by.
+    pub advertised: SocketAddr,
+    /// Where this gateway sends.
+    pub send_to: SocketAddr,
+}
+
+impl BridgeTarget {
+    /// A mediator on another machine, which is reached where peers reach it.
+    pub const fn remote(advertised: SocketAddr) -> Self {
+        Self { advertised, send_to: advertised }
+    }
+
+    /// The mediator on the gateway's own machine, which behind a 1:1 NAT is not reached where peers reach it.
+    pub fn local(mediator: &control::Welcome) -> Vec<Self> {
+        let target = |&advertised: &SocketAddr| {
+            let alike = mediator.local.iter().find(|local| local.is_ipv4() == advertised.is_ipv4());
+            Self { advertised, send_to: *alike.or(mediator.local.first()).unwrap_or(&advertised) }
+        };
+        mediator.addresses.iter().map(target).collect()
+    }
+}
+
 /// From the API to a gateway.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Command {
@@ -51,10 +76,9 @@ pub enum Command {
     Serve {
         /// The tenants' names, in lower case.
         tenants: Vec<String>,
-        /// The only addresses that the bridge sends to: the mediator's [`local`](crate::control::Welcome::local).
-        /// An empty list keeps the last.
-        mediators: Vec<SocketAddr>,
-        /// Whether new rooms and seats are refused.
+        /// All that the bridge sends to: an entry for each address of each mediator. An empty list keeps the last.
+        mediators: Vec<BridgeTarget>,
+        /// Whether new rooms and seats are refused, and bridged peers are asked to move to another gateway.
         draining: bool,
     },
     /// Answers [`Event::Authenticate`].

@@ -223,6 +223,10 @@ pub(crate) fn announce(app: &App) {
 fn serve(app: &App) -> Command {
     let mut tenants: Vec<_> = app.settings().tenants.all().map(|tenant| tenant.name.clone()).collect();
     tenants.sort_unstable();
-    let mediators = app.link.last_welcome().map(|welcome| welcome.local.clone()).unwrap_or_default();
+    let mediators = app
+        .link
+        .last_welcome()
+        .map(|welcome| muster_shared::gateway::BridgeTarget::local(&welcome))
+        .unwrap_or_default();
     Command::Serve { tenants, mediators, draining: admit_new_work(app).is_err() }
 }

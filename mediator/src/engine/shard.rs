@@ -72,7 +72,11 @@ impl Tables {
             Command::EndAttempt { attempt, outcome } => {
                 self.introductions.end(attempt, outcome, meetings, cx)
             }
-            Command::QueryStats | Command::Cut(_) | Command::SetTerms { .. } => {}
+            Command::QueryStats
+            | Command::Cut(_)
+            | Command::SetTerms { .. }
+            | Command::SetStandbys(_)
+            | Command::Evacuate(_) => {}
         }
     }
 

@@ -29,7 +29,8 @@ async fn verdict(
 
 fn serve(tenants: &[&str], draining: bool) -> Command {
     let tenants = tenants.iter().map(|&name| name.into()).collect();
-    Command::Serve { tenants, mediators: vec!["127.0.0.1:9".parse().unwrap()], draining }
+    let mediators = vec![muster_shared::gateway::BridgeTarget::remote("127.0.0.1:9".parse().unwrap())];
+    Command::Serve { tenants, mediators, draining }
 }
 
 fn whole_cut(tenant: &str) -> Command {

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use futures_util::{SinkExt, StreamExt};
 use muster_shared::{
-    gateway::Command,
+    gateway::{BridgeTarget, Command},
     wire::{Kind, MAGIC, RelayHeader},
 };
 use tokio::net::{TcpStream, UdpSocket};
@@ -68,6 +68,7 @@ async fn receive(socket: &UdpSocket) -> (Vec<u8>, SocketAddr) {
 }
 
 async fn serve(rig: &mut Rig, mediators: Vec<SocketAddr>) {
+    let mediators = mediators.into_iter().map(BridgeTarget::remote).collect();
     rig.api.send(Command::Serve { tenants: vec![TENANT.into()], mediators, draining: false });
     rig.api.settle().await;
 }
