@@ -1,7 +1,10 @@
 //! A whole service, started with `muster up` in a temporary folder on free ports.
 
 mod player;
+mod port;
 mod process;
+mod store;
+mod tether;
 
 use std::{
     collections::BTreeMap,
@@ -19,7 +22,8 @@ use tempfile::TempDir;
 
 pub use self::{
     player::Player,
-    process::{DEADLINE, Process},
+    process::{DEADLINE, Process, until},
+    store::{Store, StoreOptions, Topology},
 };
 
 /// The variables of `credentials.env`.
@@ -140,7 +144,7 @@ impl Options {
     }
 
     fn up(&self, dir: &Path) -> Result<(Process, Ready)> {
-        let up = Process::spawn(&mut self.command("up", dir))?;
+        let up = Process::spawn_tethered(self.command("up", dir))?;
         let ready = serde_json::from_value(up.event("ready")?)?;
         Ok((up, ready))
     }

@@ -19,6 +19,8 @@ use nix::{
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
+use super::tether::{self, Tether};
+
 /// How long anything may take: far more than it needs, so that a loaded machine fails no test.
 pub const DEADLINE: Duration = Duration::from_secs(30);
 
@@ -27,17 +29,27 @@ pub struct Process {
     child: Child,
     lines: Mutex<Receiver<String>>,
     log: NamedTempFile,
+    _tether: Option<Tether>,
 }
 
 impl Process {
     /// Starts `command`, taking over its standard streams.
     pub fn spawn(command: &mut Command) -> Result<Self> {
-        let log = NamedTempFile::new().context("cannot create a log file")?;
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log.reopen()?);
-        let mut child =
-            command.spawn().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+        let log = capture(command)?;
+        let child = command.spawn().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+        Self::new(child, log, None)
+    }
+
+    /// The same for a server, which the kernel then kills if this process ends first.
+    pub fn spawn_tethered(mut command: Command) -> Result<Self> {
+        let (log, program) = (capture(&mut command)?, command.get_program().to_owned());
+        let (child, tether) = tether::spawn(command).with_context(|| format!("cannot start {program:?}"))?;
+        Self::new(child, log, Some(tether))
+    }
+
+    fn new(mut child: Child, log: NamedTempFile, tether: Option<Tether>) -> Result<Self> {
         let stdout = child.stdout.take().context("the process has no standard output")?;
-        Ok(Self { child, lines: Mutex::new(lines_of(stdout)), log })
+        Ok(Self { child, lines: Mutex::new(lines_of(stdout)), log, _tether: tether })
     }
 
     /// The process id.
@@ -75,7 +87,7 @@ impl Process {
 
     /// Sends it a signal, unless it has ended: its id may then be another's.
     pub fn signal(&mut self, signal: Signal) -> Result<()> {
-        if self.child.try_wait()?.is_none() {
+        if !self.has_ended()? {
             kill(Pid::from_raw(self.pid().cast_signed()), signal)?;
         }
         Ok(())
@@ -99,6 +111,10 @@ impl Process {
         self.wait()
     }
 
+    pub(super) fn has_ended(&mut self) -> Result<bool> {
+        Ok(self.child.try_wait()?.is_some())
+    }
+
     fn line_by(&self, deadline: Instant) -> Result<Option<Value>> {
         let lines = self.lines.lock().unwrap_or_else(PoisonError::into_inner);
         match lines.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
@@ -114,6 +130,23 @@ impl Drop for Process {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+/// Repeats `attempt` until it succeeds. Fails after [`DEADLINE`], with its last error.
+pub fn until<T>(what: &str, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    let deadline = Instant::now() + DEADLINE;
+    loop {
+        match attempt() {
+            Err(_) if Instant::now() < deadline => thread::sleep(Duration::from_millis(10)),
+            result => return result.with_context(|| format!("gave up waiting until {what}")),
+        }
+    }
+}
+
+fn capture(command: &mut Command) -> Result<NamedTempFile> {
+    let log = NamedTempFile::new().context("cannot create a log file")?;
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log.reopen()?);
+    Ok(log)
 }
 
 fn lines_of(stream: impl Read + Send + 'static) -> Receiver<String> {
