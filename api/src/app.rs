@@ -15,6 +15,7 @@ use crate::{
     lobby::Lobby,
     operations::Operations,
     rooms::Rooms,
+    sanctions::Sanctions,
     setup::Settings,
     store::MemoryStore,
 };
@@ -34,6 +35,7 @@ pub(crate) struct App {
     pub(crate) lobby: Lobby,
     pub(crate) directory: Directory,
     pub(crate) identity: Identity,
+    pub(crate) sanctions: Sanctions,
     pub(crate) operations: Operations,
     running: watch::Receiver<()>,
 }
@@ -51,6 +53,7 @@ impl App {
             lobby: Lobby::new(),
             directory: Directory::default(),
             identity: Identity::new(setup)?,
+            sanctions: Sanctions::open(&setup.state_dir)?,
             operations: Operations::new(setup)?,
             running,
         })

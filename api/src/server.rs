@@ -12,7 +12,7 @@ use crate::{
     edge::{self, Side},
     identity,
     link::{self, GatewayLink, Link},
-    operations, reload, rooms, routes,
+    operations, reload, rooms, routes, sanctions,
     setup::Settings,
 };
 
@@ -79,6 +79,7 @@ impl Api {
             ));
         }
         identity::repeat_recent_cuts(&app);
+        sanctions::repeat_recent_cuts(&app);
         let mut background = JoinSet::new();
         background.spawn(link::maintain::<Link>(app.clone(), control_socket.clone(), *control_shared));
         if let Some(socket) = &setup.gateway_socket {
@@ -88,6 +89,7 @@ impl Api {
         background.spawn(directory::run(app.clone()));
         background.spawn(rooms::run(app.clone()));
         background.spawn(identity::run(app.clone()));
+        background.spawn(sanctions::run(app.clone()));
         background.spawn(operations::run(app.clone()));
         Ok(Self {
             app,

@@ -12,10 +12,11 @@ use super::{
     leases::{audit_moderator, host_or_moderator},
 };
 use crate::{
-    app::{State, now},
+    app::{App, State, now},
     http::{Id, Refusal, Reply, json},
     identity::Caller,
-    store::Store,
+    sanctions,
+    store::{Access, Host, Store},
 };
 
 type BanPath = Result<Path<(String, String)>, PathRejection>;
@@ -43,8 +44,9 @@ pub(super) async fn ban(app: State, caller: Caller, path: BanPath) -> Reply {
     let (id, subject) = read_path(path)?;
     let access = host_or_moderator(&caller, id)?;
     let ended = app.store.ban(access, subject, now()).await?;
-    cut(&app, access.session, Some(subject), Outcome::Banned, &ended);
+    cut(&app, access.session, Some(subject), None, Outcome::Banned, &ended);
     audit_moderator(&app, &caller, "ban", format_args!("{id}/{subject}"));
+    app.sanctions.saved().await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
@@ -57,9 +59,24 @@ pub(super) async fn ban(app: State, caller: Caller, path: BanPath) -> Reply {
 )]
 pub(super) async fn unban(app: State, caller: Caller, path: BanPath) -> Reply {
     let (id, subject) = read_path(path)?;
-    app.store.unban(host_or_moderator(&caller, id)?, subject, now()).await?;
+    let access = host_or_moderator(&caller, id)?;
+    app.store.unban(access, subject, now()).await?;
+    sanctions::lift_ban(&app, access.session, subject);
     audit_moderator(&app, &caller, "unban", format_args!("{id}/{subject}"));
+    app.sanctions.saved().await?;
     Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+/// Gives a match that is listed again the bans that it had.
+pub(super) async fn restore(app: &App, host: &Host) -> Result<(), Refusal> {
+    let access = Access { session: host.session, epoch: Some(host.epoch) };
+    for subject in app.sanctions.bans(host.session) {
+        let ended = app.store.ban(access, subject, now()).await?;
+        if !ended.is_empty() {
+            cut(app, host.session, Some(subject), None, Outcome::Banned, &ended);
+        }
+    }
+    Ok(())
 }
 
 fn read_path(path: BanPath) -> Result<(SessionId, Subject), Refusal> {

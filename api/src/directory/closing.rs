@@ -5,7 +5,7 @@ use axum::{
     response::IntoResponse,
 };
 use muster_shared::{
-    Outcome, SessionId, Subject, TenantId,
+    KeyHash, Outcome, SessionId, Subject, TenantId,
     control::{Command, Cutoff},
 };
 
@@ -19,6 +19,7 @@ use crate::{
     http::{Id, Refusal, Reply},
     identity::Caller,
     operations::{Ending, Happening, note},
+    sanctions,
     store::{Access, Departure, Ended, SessionKey, Store, StoreError},
 };
 
@@ -37,6 +38,9 @@ pub(super) async fn remove(app: State, caller: Caller, Id(id): Id<SessionId>, he
     let departure = app.store.remove(access, revision::expected(&headers)?, farewell, now()).await?;
     announce(&app, &departure, Ending::Removed, farewell);
     audit_moderator(&app, &caller, "close_session", id);
+    if farewell.is_some() {
+        app.sanctions.saved().await?;
+    }
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
@@ -78,7 +82,7 @@ fn announce(
 ) {
     app.link.send(&Command::RevokePresence(session.host.presence.id));
     if let Some(outcome) = farewell {
-        cut(app, session.host.session, None, outcome, attempts);
+        cut(app, session.host.session, None, None, outcome, attempts);
     }
     note(app, Happening::SessionEnded(session, ending));
 }
@@ -89,9 +93,11 @@ pub(super) fn cut(
     app: &App,
     session: SessionKey,
     subject: Option<Subject>,
+    heir: Option<KeyHash>,
     outcome: Outcome,
     ended: &[Ended],
 ) {
-    app.link.cut(Cutoff { tenant: session.tenant, session: Some(session.id), subject, at: now(), outcome });
+    let cutoff = Cutoff { tenant: session.tenant, session: Some(session.id), subject, at: now(), outcome };
+    sanctions::impose(app, cutoff, heir);
     ended.iter().for_each(|ended| note_ended(app, ended));
 }

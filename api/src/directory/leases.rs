@@ -20,7 +20,7 @@ use crate::{
     },
     link,
     operations::audit,
-    store::{Access, Host, Session, SessionKey, Store},
+    store::{Access, Host, Session, SessionKey, Store, StoreError},
 };
 
 impl From<LeaseClaims> for Access {
@@ -31,7 +31,15 @@ impl From<LeaseClaims> for Access {
 
 /// Whether a lease is still that of its session's host.
 pub(crate) async fn check_lease(app: &App, lease: LeaseClaims) -> Result<(), Refusal> {
-    Ok(app.store.session(lease.into(), now()).await.map(drop)?)
+    let error = match app.store.session(lease.into(), now()).await {
+        Ok(_) => return Ok(()),
+        Err(StoreError::NoLease) => {
+            let farewell = app.sanctions.farewell(lease.session, lease.title.host_key);
+            farewell.map_or(StoreError::NoLease, StoreError::Barred)
+        }
+        Err(error) => error,
+    };
+    Err(error.into())
 }
 
 pub(super) fn host_or_moderator(caller: &Caller, id: SessionId) -> Result<Access, Refusal> {

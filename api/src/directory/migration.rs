@@ -56,7 +56,7 @@ pub(super) async fn take_over(
     };
     let (departure, session) = app.store.take_over(claim, now).await?;
     app.link.send(&Command::RevokePresence(departure.session.host.presence.id));
-    cut(&app, key, None, Outcome::Replaced, &departure.attempts);
+    cut(&app, key, None, Some(session.host.key_hash), Outcome::Replaced, &departure.attempts);
     note(&app, Happening::HostReplaced(&session));
     leases::welcome(&app, &session, player).await
 }

@@ -11,7 +11,7 @@ use muster_shared::{
     http::{Listing, Register, Registration, Update},
 };
 
-use super::{code::Code, leases, listing, revision, title};
+use super::{bans, code::Code, leases, listing, revision, title};
 use crate::{
     Scope,
     app::{App, State, now},
@@ -68,7 +68,7 @@ async fn create(
     let (settings, now) = (app.settings.load_full(), now());
     let (config, relay) = (&settings.config, relay_policy(tenant, request.relay)?);
     let key = SessionKey { tenant: tenant.id, id: SessionId::random(&mut rand::rng()) };
-    let listing = Arc::new(listing::checked(Listing::new(key.id, request, &config.region.own(), now))?);
+    let mut listing = Arc::new(listing::checked(Listing::new(key.id, request, &config.region.own(), now))?);
     admit_new_work(app)?;
     app.link.welcome().ok_or_else(Refusal::mediator_down)?;
     let quota = Quota {
@@ -76,8 +76,10 @@ async fn create(
         tenant: Some(tenant.config.max_sessions).filter(|&most| most > 0).unwrap_or(usize::MAX),
         player: tenant.config.sessions_per_player,
     };
-    let former = title::former_code(&settings.keys.issuer, tenant.id, request, now);
-    for code in former.into_iter().chain((0..CODE_DRAWS).map(|_| Code::random(&mut rand::rng()))) {
+    let fresh = (0..CODE_DRAWS).map(|_| (key.id, Code::random(&mut rand::rng())));
+    for (id, code) in title::former(app, tenant.id, request, now).into_iter().chain(fresh) {
+        let key = SessionKey { id, ..key };
+        Arc::make_mut(&mut listing).id = id;
         let session = Session {
             host: leases::new_host(app, key, code, request.host_key, relay, subject),
             listing: listing.clone(),
@@ -86,7 +88,7 @@ async fn create(
             present_by: now + config.presence(),
         };
         match app.store.register(session.clone(), quota, now).await {
-            Ok(()) => return Ok(session),
+            Ok(()) => return bans::restore(app, &session.host).await.map(|()| session),
             Err(StoreError::CodeTaken) => continue,
             Err(error) => return Err(error.into()),
         }

@@ -1,13 +1,14 @@
-//! A host's right to its join code. It travels in the lease, so it outlives the store.
+//! A host's right to its session id and join code. It travels in the lease, so it outlives the store.
 
 use std::time::Duration;
 
-use muster_shared::{KeyHash, TenantId, Timestamp, http::Register};
+use muster_shared::{KeyHash, SessionId, TenantId, Timestamp, http::Register};
 use serde::{Deserialize, Serialize};
 
 use super::code::Code;
 use crate::{
-    identity::credential::{Issuer, LeaseClaims},
+    app::App,
+    identity::credential::LeaseClaims,
     store::{FAREWELL_KEPT, Session},
 };
 
@@ -17,7 +18,7 @@ const GRACE: Duration = Duration::from_secs(600);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Title {
     code: Code,
-    host_key: KeyHash,
+    pub(super) host_key: KeyHash,
     expires_at: Timestamp,
 }
 
@@ -33,16 +34,18 @@ impl Title {
     }
 }
 
-/// The code that a registration may have again. A lease that proves nothing is no error: its key may have
+/// The id and code that a registration may have again. A lease that proves nothing is no error: its key may have
 /// been retired, and the match must be listed all the same.
-pub(super) fn former_code(
-    issuer: &Issuer,
+pub(super) fn former(
+    app: &App,
     tenant: TenantId,
     request: &Register,
     now: Timestamp,
-) -> Option<Code> {
-    let lease: LeaseClaims = issuer.verify(request.previous_lease.as_ref()?.expose().trim())?;
-    lease.title.code_for(request.host_key.digest(), now).filter(|_| lease.session.tenant == tenant)
+) -> Option<(SessionId, Code)> {
+    let lease = request.previous_lease.as_ref()?.expose().trim();
+    let LeaseClaims { session, title, .. } = app.settings().keys.issuer.verify(lease)?;
+    let code = title.code_for(request.host_key.digest(), now).filter(|_| session.tenant == tenant)?;
+    app.sanctions.farewell(session, title.host_key).is_none().then_some((session.id, code))
 }
 
 #[cfg(test)]

@@ -23,6 +23,7 @@ use crate::{
     directory,
     http::{Id, Params, Refusal, Reply, json},
     identity::Tenant,
+    sanctions,
     store::{Session, SessionKey},
 };
 
@@ -96,6 +97,7 @@ async fn close_one(
     for tenant in operator.tenants(app, None)? {
         if close_if_there(app, SessionKey { tenant: tenant.id, id }).await? {
             action.within(&tenant);
+            app.sanctions.saved().await?;
             return Ok(StatusCode::NO_CONTENT.into_response());
         }
     }
@@ -129,6 +131,7 @@ pub(super) async fn close_all(app: &App, tenant: TenantId) -> Result<(), Refusal
 
 /// Routes outlive their listings, and the gateway's rooms have none, so `close_all` does not reach them.
 pub(super) fn cut_all(app: &App, tenant: TenantId) {
-    app.link.cut(Cutoff { tenant, session: None, subject: None, at: now(), outcome: Outcome::Closed });
+    let cutoff = Cutoff { tenant, session: None, subject: None, at: now(), outcome: Outcome::Closed };
+    sanctions::impose(app, cutoff, None);
     app.gateway.cut(tenant, None, Outcome::Closed);
 }

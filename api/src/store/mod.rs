@@ -32,7 +32,7 @@ impl<T, F: Future<Output = Result<T, StoreError>> + Send> Answer<T> for F {}
 /// A session whose lease has run out does not exist for any operation, whether or not it was swept yet.
 /// An operation that is given a host's epoch fails unless that is still the session's.
 pub(crate) trait Store {
-    /// Adds a session, unless its code is taken in its tenant or a quota is reached. For [`FAREWELL_KEPT`]
+    /// Adds a session, unless its id or code is taken in its tenant or a quota is reached. For [`FAREWELL_KEPT`]
     /// the code of a session that was taken away counts as taken, and so does that of one which changed hosts,
     /// except to its last host's key.
     fn register(&self, session: Session, quota: Quota, now: Timestamp) -> impl Answer<()>;

@@ -1,6 +1,5 @@
 //! Revoking and suspending players.
 
-mod journal;
 pub(super) mod routes;
 mod table;
 
@@ -10,21 +9,17 @@ use muster_shared::{
     Outcome, Subject, TenantId, Timestamp,
     control::{Cutoff, Sample},
     http::{Revocation, RevokeRequest},
-    limits,
 };
-use parking_lot::Mutex;
 
-use self::{
-    journal::Journal,
-    table::{MOST_PER_TENANT, Table},
-};
+use self::table::{MOST_PER_TENANT, Revoked, Table};
 use super::{Tenant, sample, tokens::subject_of};
 use crate::{
     StartError,
     app::{App, now},
     directory,
     http::Refusal,
-    rooms,
+    journal::{Journal, Journalled},
+    rooms, sanctions,
 };
 
 /// No player token or JWT is good for longer, which is what lets a revocation be forgotten.
@@ -33,14 +28,13 @@ const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 
 pub(super) struct Revocations {
     table: Arc<Table>,
-    journal: Arc<Mutex<Journal>>,
+    journal: Journal<Table>,
 }
 
 impl Revocations {
     pub(super) fn open(folder: &Path) -> Result<Self, StartError> {
-        let table = Table::default();
-        let journal = Journal::open(folder, &table)?;
-        Ok(Self { table: Arc::new(table), journal: Arc::new(Mutex::new(journal)) })
+        let table = Arc::new(Table::default());
+        Ok(Self { journal: Journal::open(folder, table.clone())?, table })
     }
 
     /// Whether a revocation covers what was vouched for at `vouched_at`.
@@ -58,20 +52,6 @@ impl Revocations {
     pub(super) fn stamp(&self, tenant: TenantId, subject: Subject) -> Timestamp {
         let now = now();
         self.table.get(tenant, subject).map_or(now, |record| record.next(now))
-    }
-
-    /// Starts at once, and finishes even if the future is dropped.
-    fn save(&self, tenant: TenantId, subject: Subject) -> impl Future<Output = Result<(), Refusal>> + use<> {
-        let (table, journal) = (self.table.clone(), self.journal.clone());
-        let saving = tokio::task::spawn_blocking(move || journal.lock().save(&table, tenant, subject));
-        async {
-            saving.await.unwrap_or_else(|error| Err(error.into())).map_err(|error| {
-                tracing::error!(%error, "cannot write the revocations in state_dir");
-                let detail =
-                    "the change is in force, but is not on disk and a restart would undo it; try again";
-                Refusal::new(Outcome::Unavailable, detail)
-            })
-        }
     }
 
     pub(super) fn sample(&self, tenant: &Tenant) -> Sample {
@@ -100,22 +80,26 @@ pub(crate) async fn revoke(
         let detail = format!("the tenant has {MOST_PER_TENANT} revocations; wait for old ones to lapse");
         Refusal::new(Outcome::Overloaded, detail).retry_after(PRUNE_EVERY)
     })?;
-    let saved = revocations.save(tenant, subject);
+    let saved = revocations.journal.save();
     // The time is read after the record is stored, so a join either sees the record or is cut.
     app.link.cut(cutoff(tenant, subject, now()));
     rooms::turn_out(app, tenant, subject);
     directory::turn_out(app, tenant, subject).await?;
     saved.await?;
-    Ok(Revocation { subject, revoked_at_ms: record.revoked_at, suspended_until_ms: record.suspended_until })
+    Ok(Revocation {
+        subject,
+        revoked_at_ms: record.revoked_at,
+        suspended_until_ms: record.suspension(record.revoked_at),
+    })
 }
 
 /// Cuts again for the revocations on disk whose grants may still live: the mediator and the gateway may
 /// never have heard of them, and the mediator may restart and forget.
 pub(crate) fn repeat_recent_cuts(app: &App) {
     let (mut recent, now) = (app.identity.revocations.table.all(), now());
-    recent.retain(|(_, _, record)| now < record.revoked_at + limits::GRANT);
-    recent.sort_unstable_by_key(|(_, _, record)| record.revoked_at);
-    for (tenant, subject, record) in recent {
+    recent.retain(|revoked| now < revoked.record.revoked_at + sanctions::KEPT);
+    recent.sort_unstable_by_key(|revoked| revoked.record.revoked_at);
+    for Revoked { tenant, subject, record } in recent {
         app.link.cut(cutoff(tenant, subject, record.revoked_at));
         app.gateway.cut(tenant, Some(subject), Outcome::Revoked);
     }
@@ -139,8 +123,8 @@ fn target(app: &App, tenant: TenantId, request: &RevokeRequest) -> Result<Subjec
 
 /// Ends a player's suspension, if there is one. Revoked tokens stay void.
 pub(crate) async fn lift(app: &App, tenant: &Tenant, subject: Subject) -> Result<(), Refusal> {
-    app.identity.revocations.table.lift(tenant.id, subject);
-    app.identity.revocations.save(tenant.id, subject).await
+    app.identity.revocations.table.lift(tenant.id, subject, now());
+    app.identity.revocations.journal.save().await
 }
 
 /// Refuses a player who is suspended, or was revoked at or after `since`: their `vouched_at`.

@@ -2,21 +2,41 @@
 
 use std::time::Duration;
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use muster_shared::{Subject, TenantId, Timestamp};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
+use serde::{Deserialize, Serialize};
 
 use super::LONGEST_CREDENTIAL;
+use crate::journal::Journalled;
 
 pub(super) const MOST_PER_TENANT: usize = 100_000;
 /// Covers the leeway of a JWT's `iat`.
 const MARGIN: Duration = Duration::from_secs(3600);
+const TICK: Duration = Duration::from_millis(1);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Record {
+/// All that is known of one player's revocations, as the disk and the fleet have it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Revoked {
+    pub(crate) tenant: TenantId,
+    pub(crate) subject: Subject,
+    #[serde(flatten)]
+    pub(crate) record: Record,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Record {
     /// Whatever was vouched for at this time or before is void.
-    pub(super) revoked_at: Timestamp,
+    #[serde(rename = "revoked_at_ms")]
+    pub(crate) revoked_at: Timestamp,
+    #[serde(rename = "suspended_until_ms")]
     pub(super) suspended_until: Option<Timestamp>,
+    /// When the suspension was last set or lifted.
+    #[serde(rename = "decided_at_ms", default)]
+    decided_at: Timestamp,
+    /// The end of the longest suspension, whose lifting must be remembered while any copy could bring it back.
+    #[serde(rename = "longest_until_ms", default)]
+    longest_until: Timestamp,
 }
 
 impl Record {
@@ -26,20 +46,30 @@ impl Record {
 
     /// The first time that this revocation spares, even if the clock has not moved on.
     pub(super) fn next(&self, now: Timestamp) -> Timestamp {
-        now.max(self.revoked_at + Duration::from_millis(1))
+        now.max(self.revoked_at + TICK)
+    }
+
+    /// When it has nothing left to void.
+    pub(crate) fn kept_until(&self) -> Timestamp {
+        let longest = self.longest_until.max(self.suspended_until.unwrap_or_default());
+        longest.max(self.revoked_at + LONGEST_CREDENTIAL + MARGIN)
+    }
+
+    fn decide(&mut self, until: Option<Timestamp>, now: Timestamp) {
+        self.longest_until = self.longest_until.max(until.max(self.suspended_until).unwrap_or_default());
+        (self.suspended_until, self.decided_at) = (until, now.max(self.decided_at + TICK));
     }
 }
 
 #[derive(Default)]
-pub(super) struct Table(RwLock<AHashMap<TenantId, AHashMap<Subject, Record>>>);
+pub(super) struct Table {
+    tenants: RwLock<AHashMap<TenantId, AHashMap<Subject, Record>>>,
+    unsaved: Mutex<AHashSet<(TenantId, Subject)>>,
+}
 
 impl Table {
     pub(super) fn get(&self, tenant: TenantId, subject: Subject) -> Option<Record> {
-        self.0.read().get(&tenant)?.get(&subject).copied()
-    }
-
-    pub(super) fn restore(&self, tenant: TenantId, subject: Subject, record: Record) {
-        self.0.write().entry(tenant).or_default().insert(subject, record);
+        self.tenants.read().get(&tenant)?.get(&subject).copied()
     }
 
     /// Without `suspension`, one that is running goes on. Gives nothing if the tenant's table is full.
@@ -50,50 +80,64 @@ impl Table {
         suspension: Option<Duration>,
         now: Timestamp,
     ) -> Option<Record> {
-        let mut tenants = self.0.write();
+        let mut tenants = self.tenants.write();
         let records = tenants.entry(tenant).or_default();
-        let earlier = records.get(&subject).copied();
-        if earlier.is_none() && records.len() >= MOST_PER_TENANT {
+        if records.len() >= MOST_PER_TENANT && !records.contains_key(&subject) {
             return None;
         }
-        let record = Record {
-            revoked_at: earlier.map_or(now, |earlier| earlier.next(now)),
-            suspended_until: suspension.map(|length| now + length).or_else(|| earlier?.suspension(now)),
-        };
-        records.insert(subject, record);
-        Some(record)
-    }
-
-    pub(super) fn lift(&self, tenant: TenantId, subject: Subject) {
-        if let Some(record) = self.0.write().get_mut(&tenant).and_then(|records| records.get_mut(&subject)) {
-            record.suspended_until = None;
+        let record = records.entry(subject).or_default();
+        record.revoked_at = record.next(now);
+        if let Some(length) = suspension {
+            record.decide(Some(now + length), now);
         }
+        self.unsaved.lock().insert((tenant, subject));
+        Some(*record)
     }
 
-    /// Forgets the revocations that have nothing left to void.
+    pub(super) fn lift(&self, tenant: TenantId, subject: Subject, now: Timestamp) -> Option<Record> {
+        let mut tenants = self.tenants.write();
+        let record = tenants.get_mut(&tenant)?.get_mut(&subject)?;
+        record.decide(None, now);
+        self.unsaved.lock().insert((tenant, subject));
+        Some(*record)
+    }
+
     pub(super) fn prune(&self, now: Timestamp) {
-        self.0.write().retain(|_, records| {
-            records.retain(|_, record| {
-                now < record.revoked_at + LONGEST_CREDENTIAL + MARGIN || record.suspension(now).is_some()
-            });
+        self.tenants.write().retain(|_, records| {
+            records.retain(|_, record| now < record.kept_until());
             !records.is_empty()
         });
     }
 
     pub(super) fn count(&self, tenant: TenantId) -> usize {
-        self.0.read().get(&tenant).map_or(0, |records| records.len())
+        self.tenants.read().get(&tenant).map_or(0, |records| records.len())
+    }
+}
+
+impl Journalled for Table {
+    const FILE: &str = "revocations.jsonl";
+    type Line = Revoked;
+
+    fn restore(&self, Revoked { tenant, subject, record }: Revoked) {
+        self.tenants.write().entry(tenant).or_default().insert(subject, record);
     }
 
-    pub(super) fn total(&self) -> usize {
-        self.0.read().values().map(|records| records.len()).sum()
+    fn take_unsaved(&self) -> Vec<Revoked> {
+        let unsaved = std::mem::take(&mut *self.unsaved.lock());
+        let line = |(tenant, subject)| Some(Revoked { tenant, subject, record: self.get(tenant, subject)? });
+        unsaved.into_iter().filter_map(line).collect()
     }
 
-    pub(super) fn all(&self) -> Vec<(TenantId, Subject, Record)> {
-        let tenants = self.0.read();
+    fn all(&self) -> Vec<Revoked> {
+        let tenants = self.tenants.read();
         let all = tenants.iter().flat_map(|(&tenant, records)| {
-            records.iter().map(move |(&subject, &record)| (tenant, subject, record))
+            records.iter().map(move |(&subject, &record)| Revoked { tenant, subject, record })
         });
         all.collect()
+    }
+
+    fn total(&self) -> usize {
+        self.tenants.read().values().map(|records| records.len()).sum()
     }
 }
 

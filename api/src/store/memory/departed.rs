@@ -31,6 +31,10 @@ impl Departed {
         self.expire(now);
     }
 
+    pub(super) fn forget_host(&mut self, key: SessionKey) {
+        self.last_hosts.remove(&key);
+    }
+
     /// A host that was stopped still holds a lease that names the code.
     pub(super) fn withholds_code(&self, host: &Host) -> bool {
         self.codes
@@ -49,10 +53,10 @@ impl Departed {
     }
 
     pub(super) fn expire(&mut self, now: Timestamp) {
-        while let Some((_, key, code)) = self
-            .oldest_first
-            .pop_front_if(|(until, ..)| *until <= now || self.last_hosts.len() > MAX_DEPARTED)
+        while let Some(&(until, key, code)) = self.oldest_first.front()
+            && (until <= now || self.oldest_first.len() > MAX_DEPARTED)
         {
+            self.oldest_first.pop_front();
             self.last_hosts.remove(&key);
             if self.codes.get(&(key.tenant, code)).is_some_and(|(latest, _)| *latest == key.id) {
                 self.codes.remove(&(key.tenant, code));

@@ -47,7 +47,8 @@ impl Directory {
         };
         match (access.epoch, now < entry.session.leased_until) {
             (Some(epoch), _) if epoch != entry.session.host.epoch => {
-                Err(StoreError::Barred(Outcome::Replaced))
+                // Without a claim, the same host has listed the match again.
+                Err(entry.claimed_at.map_or(StoreError::NoLease, |_| StoreError::Barred(Outcome::Replaced)))
             }
             (_, true) => Ok(entry),
             (Some(_), false) => Err(StoreError::NoLease),
@@ -71,6 +72,7 @@ impl Directory {
         {
             return Err(StoreError::CodeTaken);
         }
+        self.departed.forget_host(session.host.session);
         self.put(Entry::new(session));
         Ok(())
     }

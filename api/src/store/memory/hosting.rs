@@ -5,9 +5,20 @@ use std::collections::BTreeSet;
 use muster_shared::{Outcome, Subject, TenantId, Timestamp, limits::SESSION_BANS};
 
 use super::{Result, Tables, entry::Entry};
-use crate::store::{Access, Claim, Departure, Ended, Session, SessionKey, StoreError};
+use crate::store::{Access, Claim, Departure, Ended, Quota, Session, SessionKey, StoreError};
 
 impl Tables {
+    /// A match that is listed again under its id starts with no seats reserved.
+    pub(super) fn register(&mut self, session: Session, quota: Quota, now: Timestamp) -> Result<()> {
+        let key = session.host.session;
+        if self.directory.swept(now).reach(key.into(), now).is_ok() {
+            return Err(StoreError::CodeTaken);
+        }
+        let parties: Vec<_> = self.reservations.within(key).collect();
+        parties.into_iter().for_each(|id| self.cancel_reservation(id));
+        self.directory.insert(session, quota)
+    }
+
     pub(super) fn ban(&mut self, access: Access, subject: Subject, now: Timestamp) -> Result<Vec<Ended>> {
         let Entry { bans, mailbox, .. } = self.directory.reach(access, now)?;
         if bans.len() >= SESSION_BANS && !bans.contains(&subject) {

@@ -225,6 +225,10 @@ impl Tables {
         }
         self.pending.remove(attempt.subject);
         self.directory.reseat(attempt.session, |entry| {
+            // The match may have been listed again since.
+            if !entry.undecided.contains(&id) {
+                return;
+            }
             entry.pending_attempts -= 1;
             if let Some(number) = attempt.offer_event {
                 entry.mailbox.withdraw(number);

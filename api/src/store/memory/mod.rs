@@ -57,7 +57,7 @@ struct Tables {
 
 impl Store for MemoryStore {
     async fn register(&self, session: Session, quota: Quota, now: Timestamp) -> Result<()> {
-        self.0.lock().directory.swept(now).insert(session, quota)
+        self.0.lock().register(session, quota, now)
     }
 
     async fn session(&self, access: Access, now: Timestamp) -> Result<Session> {

@@ -23,12 +23,14 @@ pub(super) struct Reservations {
     running: AHashMap<AttemptId, Reservation>,
     ends: BinaryHeap<Reverse<(Timestamp, AttemptId)>>,
     by_leader: BTreeSet<(Subject, AttemptId)>,
+    by_session: BTreeSet<(SessionKey, AttemptId)>,
 }
 
 impl Reservations {
     pub(super) fn insert(&mut self, id: AttemptId, reservation: Reservation) {
         self.ends.push(Reverse((reservation.until, id)));
         self.by_leader.insert((reservation.leader, id));
+        self.by_session.insert((reservation.session, id));
         self.running.insert(id, reservation);
     }
 
@@ -39,12 +41,18 @@ impl Reservations {
     pub(super) fn remove(&mut self, id: AttemptId) -> Option<Reservation> {
         let reservation = self.running.remove(&id)?;
         self.by_leader.remove(&(reservation.leader, id));
+        self.by_session.remove(&(reservation.session, id));
         Some(reservation)
     }
 
     pub(super) fn led_by(&self, leader: Subject) -> impl Iterator<Item = (AttemptId, SessionKey)> {
         let from = self.by_leader.range((leader, AttemptId::from_bytes(Default::default()))..);
         from.take_while(move |(other, _)| *other == leader).map(|(_, id)| (*id, self.running[id].session))
+    }
+
+    pub(super) fn within(&self, session: SessionKey) -> impl Iterator<Item = AttemptId> {
+        let from = self.by_session.range((session, AttemptId::from_bytes(Default::default()))..);
+        from.take_while(move |(other, _)| *other == session).map(|(_, id)| *id)
     }
 
     pub(super) fn next_lapsed(&mut self, now: Timestamp) -> Option<AttemptId> {

@@ -38,8 +38,8 @@ async fn a_free_code_goes_only_to_its_own_lease_key_and_tenant() {
     }
     let lease = Token::new(renewed["lease"].as_str().unwrap());
     let new = register(&s, &s.key, HOST_KEY, Some(&lease)).await;
-    assert_eq!(new.code, old.code);
-    assert!(new.id != old.id && new.epoch != old.epoch && new.presence != old.presence);
+    assert_eq!((new.id, &new.code), (old.id, &old.code));
+    assert!(new.epoch != old.epoch && new.presence != old.presence);
     s.http.bare(&at("POST", &old, "/renew"), &old.lease).await.expect(401);
 }
 

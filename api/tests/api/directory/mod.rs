@@ -13,5 +13,6 @@ mod probes;
 mod races;
 mod regions;
 mod relay;
+mod restarts;
 mod seats;
 mod steps;

@@ -1,0 +1,124 @@
+//! What was taken from a session or a player, kept on the disk so that no restart gives it back.
+
+mod table;
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use muster_shared::{KeyHash, Outcome, Subject, Timestamp, control::Cutoff};
+use tokio::{sync::Notify, time::timeout};
+
+use self::table::{Sanction, Table, Target};
+use crate::{
+    StartError,
+    app::{App, now},
+    http::Refusal,
+    journal::{Journal, Journalled},
+    store::{FAREWELL_KEPT, SessionKey, Store},
+};
+
+/// No lease proves a title for longer. It is several lives of a relay grant, which a mediator renews for as
+/// long as it has not heard of the cut.
+pub(crate) const KEPT: Duration = FAREWELL_KEPT;
+const TEND_EVERY: Duration = Duration::from_secs(300);
+/// A ban must outlast the last lease of its session, so it is kept longer, and again while the session lives.
+const BAN_KEPT: Duration = KEPT.saturating_mul(2);
+
+pub(crate) struct Sanctions {
+    table: Arc<Table>,
+    journal: Journal<Table>,
+    changed: Notify,
+}
+
+impl Sanctions {
+    pub(crate) fn open(folder: &Path) -> Result<Self, StartError> {
+        let table = Arc::new(Table::default());
+        let journal = Journal::open(folder, table.clone())?;
+        table.prune(now());
+        Ok(Self { table, journal, changed: Notify::new() })
+    }
+
+    /// Completes once all that was imposed so far is on the disk.
+    pub(crate) async fn saved(&self) -> Result<(), Refusal> {
+        self.journal.save().await
+    }
+
+    /// Why the host with this key may not have the session, if it may not.
+    pub(crate) fn farewell(&self, session: SessionKey, host: KeyHash) -> Option<Outcome> {
+        let mut endings = self.table.of_session(session);
+        endings.retain(|sanction| sanction.target.subject.is_none());
+        endings.sort_by_key(|sanction| sanction.at_ms);
+        let heir = endings.iter().rev().find_map(|sanction| sanction.target.heir);
+        let closure = endings.iter().map(|sanction| sanction.target).find(|target| target.heir.is_none());
+        match heir {
+            Some(heir) if heir != host => Some(Outcome::Replaced),
+            _ => closure.map(|target| target.outcome),
+        }
+    }
+
+    pub(crate) fn bans(&self, session: SessionKey) -> Vec<Subject> {
+        self.table.of_session(session).iter().filter_map(Sanction::bans).collect()
+    }
+
+    fn record(&self, sanction: Sanction) {
+        self.table.merge(sanction);
+        self.changed.notify_one();
+    }
+}
+
+/// Ends the attempts and routes that match, for good. With a session it is also a ban, a closure or, with an
+/// `heir`, a change of host.
+pub(crate) fn impose(app: &App, cutoff: Cutoff, heir: Option<KeyHash>) {
+    let Cutoff { tenant, session, subject, at, outcome } = cutoff;
+    let target = Target { tenant, session, subject, heir, outcome };
+    let at_ms = app.sanctions.table.get(target).map_or(at, |earlier| earlier.next(at));
+    let kept_until_ms = now() + if outcome == Outcome::Banned { BAN_KEPT } else { KEPT };
+    app.sanctions.record(Sanction { target, at_ms, lifted_at_ms: None, kept_until_ms });
+    app.link.cut(cutoff);
+}
+
+pub(crate) fn lift_ban(app: &App, key: SessionKey, subject: Subject) {
+    let (session, subject) = (Some(key.id), Some(subject));
+    let target = Target { tenant: key.tenant, session, subject, heir: None, outcome: Outcome::Banned };
+    if let Some(ban) = app.sanctions.table.get(target) {
+        app.sanctions.record(Sanction { lifted_at_ms: Some(now().max(ban.at_ms)), ..ban });
+    }
+}
+
+/// The mediator may never have heard of the cuts on the disk, or may have restarted and forgotten them.
+pub(crate) fn repeat_recent_cuts(app: &App) {
+    let now = now();
+    app.sanctions.table.all().iter().for_each(|sanction| cut_if_recent(app, sanction, now));
+}
+
+fn cut_if_recent(app: &App, sanction: &Sanction, now: Timestamp) {
+    if now < sanction.at_ms + KEPT {
+        app.link.cut(sanction.cutoff());
+    }
+}
+
+pub(crate) async fn run(app: Arc<App>) {
+    tokio::join!(keep_saved(&app.sanctions), tend(&app));
+}
+
+async fn keep_saved(sanctions: &Sanctions) {
+    let mut wait = Duration::MAX;
+    loop {
+        let _ = timeout(wait, sanctions.changed.notified()).await;
+        wait = if sanctions.saved().await.is_ok() { Duration::MAX } else { Duration::from_secs(5) };
+    }
+}
+
+async fn tend(app: &App) {
+    loop {
+        tokio::time::sleep(TEND_EVERY).await;
+        let now = now();
+        app.sanctions.table.prune(now);
+        let is_due = |ban: &Sanction| ban.bans().is_some() && ban.kept_until_ms < now + KEPT + 2 * TEND_EVERY;
+        for ban in app.sanctions.table.all().into_iter().filter(is_due) {
+            let Some(id) = ban.target.session else { continue };
+            if app.store.session(SessionKey { tenant: ban.target.tenant, id }.into(), now).await.is_ok() {
+                app.sanctions.record(Sanction { kept_until_ms: now + BAN_KEPT, ..ban });
+            }
+        }
+    }
+}
