@@ -1,8 +1,11 @@
 //! A whole service, started with `muster up` in a temporary folder on free ports.
 
+mod balancer;
+mod fleet;
 mod player;
 mod port;
 mod process;
+mod roles;
 mod store;
 mod tether;
 
@@ -10,10 +13,11 @@ use std::{
     collections::BTreeMap,
     fs,
     io::{Read, Write},
-    net::{IpAddr, Ipv4Addr, SocketAddr, TcpStream},
+    net::{IpAddr, Ipv4Addr, SocketAddr, TcpStream, UdpSocket},
     os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     process::Command,
+    sync::Arc,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -21,6 +25,7 @@ use serde::Deserialize;
 use tempfile::TempDir;
 
 pub use self::{
+    fleet::Fleet,
     player::Player,
     process::{DEADLINE, Process, until},
     store::{Store, StoreOptions, Topology},
@@ -34,9 +39,7 @@ type Edit = Box<dyn FnOnce(String) -> String>;
 
 /// How to start a [`Service`].
 pub struct Options {
-    executable: PathBuf,
-    ip: IpAddr,
-    flags: Vec<String>,
+    launch: Launch,
     edits: Vec<Edit>,
     secrets: Vec<(String, String)>,
 }
@@ -44,8 +47,10 @@ pub struct Options {
 impl Options {
     /// The defaults of `muster up`, on 127.0.0.1.
     pub fn new(executable: impl Into<PathBuf>) -> Self {
-        let (executable, ip) = (executable.into(), Ipv4Addr::LOCALHOST.into());
-        Self { executable, ip, flags: Vec::new(), edits: Vec::new(), secrets: Vec::new() }
+        let any_port = (Ipv4Addr::LOCALHOST, 0).into();
+        let launch =
+            Launch { executable: executable.into(), http: any_port, udp: any_port, flags: Vec::new() };
+        Self { launch, edits: Vec::new(), secrets: Vec::new() }
     }
 
     /// The number of mediator workers.
@@ -59,13 +64,15 @@ impl Options {
     }
 
     /// The address of the public HTTP listener, the mediator and the gateway.
-    pub fn ip(self, ip: IpAddr) -> Self {
-        Self { ip, ..self }
+    pub fn ip(mut self, ip: IpAddr) -> Self {
+        self.launch.http.set_ip(ip);
+        self.launch.udp.set_ip(ip);
+        self
     }
 
     /// Any other argument of `muster up`.
     pub fn flag(mut self, flag: impl Into<String>) -> Self {
-        self.flags.push(flag.into());
+        self.launch.flags.push(flag.into());
         self
     }
 
@@ -93,33 +100,13 @@ impl Options {
         if !self.edits.is_empty() {
             self.customise(dir.path())?;
         }
-        let (up, ready) = self.up(dir.path())?;
-        let text = fs::read_to_string(dir.path().join("credentials.env"))?;
-        let values: BTreeMap<_, _> = text.lines().filter_map(|line| line.split_once('=')).collect();
-        let value = |name| values.get(name).map(|v| (*v).to_owned()).context(format!("{name} is missing"));
-        Ok(Service {
-            tenant: value("MUSTER_TENANT")?,
-            key: value("MUSTER_KEY")?,
-            operator_key: value("MUSTER_OPERATOR_KEY")?,
-            api: ready.api,
-            operator: ready.operator,
-            udp: ready.udp,
-            backend: ready.backend,
-            realtime: ready.realtime,
-            websocket: ready.websocket,
-            gateway: ready.gateway,
-            quic: ready.quic,
-            enet: ready.enet,
-            pids: ready.pids,
-            executable: self.executable,
-            up,
-            dir,
-        })
+        let up = self.launch.spawn(dir.path())?;
+        Service::await_ready(self.launch, dir.into(), up)
     }
 
     /// Lets `muster init` write the files, then edits them.
     fn customise(&mut self, dir: &Path) -> Result<()> {
-        Process::spawn(&mut self.command("init", dir))?.event("initialised")?;
+        Process::spawn(&mut self.launch.command("init", dir))?.event("initialised")?;
         let file = dir.join("muster.toml");
         let mut text = fs::read_to_string(&file)?;
         for edit in self.edits.drain(..) {
@@ -129,24 +116,34 @@ impl Options {
         }
         for (name, value) in &self.secrets {
             let path = dir.join("secrets").join(name);
-            let mut file = fs::File::options().write(true).create_new(true).mode(0o600).open(path)?;
+            let mut file =
+                fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
             file.write_all(value.as_bytes())?;
         }
         Ok(fs::write(file, text)?)
     }
+}
 
+/// The command line of a service.
+#[derive(Clone)]
+struct Launch {
+    executable: PathBuf,
+    http: SocketAddr,
+    udp: SocketAddr,
+    flags: Vec<String>,
+}
+
+impl Launch {
     fn command(&self, name: &str, dir: &Path) -> Command {
-        let any_port = SocketAddr::new(self.ip, 0).to_string();
+        let (http, udp) = (self.http.to_string(), self.udp.to_string());
         let mut command = Command::new(&self.executable);
-        command.args(["--json", name, "--http", &any_port, "--udp", &any_port, "--dir"]).arg(dir);
-        command.args(&self.flags).args((!self.ip.is_loopback()).then_some("--insecure-http"));
+        command.args(["--json", name, "--http", &http, "--udp", &udp, "--dir"]).arg(dir);
+        command.args(&self.flags).args((!self.http.ip().is_loopback()).then_some("--insecure-http"));
         command
     }
 
-    fn up(&self, dir: &Path) -> Result<(Process, Ready)> {
-        let up = Process::spawn_tethered(self.command("up", dir))?;
-        let ready = serde_json::from_value(up.event("ready")?)?;
-        Ok((up, ready))
+    fn spawn(&self, dir: &Path) -> Result<Process> {
+        Process::spawn_tethered(self.command("up", dir))
     }
 }
 
@@ -206,14 +203,47 @@ pub struct Service {
     pub operator_key: String,
     /// The `muster up` process.
     pub up: Process,
-    executable: PathBuf,
-    dir: TempDir,
+    launch: Launch,
+    is_killed: bool,
+    dir: Arc<TempDir>,
 }
 
 impl Service {
     /// Starts `executable` with the default [`Options`].
     pub fn start(executable: impl Into<PathBuf>) -> Result<Self> {
         Options::new(executable).start()
+    }
+
+    fn await_ready(launch: Launch, dir: Arc<TempDir>, up: Process) -> Result<Self> {
+        let ready: Ready = serde_json::from_value(up.event("ready")?)?;
+        let text = fs::read_to_string(dir.path().join("credentials.env"))?;
+        let values: BTreeMap<_, _> = text.lines().filter_map(|line| line.split_once('=')).collect();
+        let value = |name| values.get(name).map(|v| (*v).to_owned()).context(format!("{name} is missing"));
+        Ok(Service {
+            tenant: value("MUSTER_TENANT")?,
+            key: value("MUSTER_KEY")?,
+            operator_key: value("MUSTER_OPERATOR_KEY")?,
+            api: ready.api,
+            operator: ready.operator,
+            udp: ready.udp,
+            backend: ready.backend,
+            realtime: ready.realtime,
+            websocket: ready.websocket,
+            gateway: ready.gateway,
+            quic: ready.quic,
+            enet: ready.enet,
+            pids: ready.pids,
+            launch,
+            is_killed: false,
+            up,
+            dir,
+        })
+    }
+
+    /// The same service again, once this one has ended. The kernel may hold an io_uring's socket a little longer.
+    fn successor(&self) -> Result<Self> {
+        until("the mediator's port is free", || Ok(UdpSocket::bind(self.udp)?))?;
+        Self::await_ready(self.launch.clone(), self.dir.clone(), self.launch.spawn(self.dir())?)
     }
 
     /// The folder that holds `muster.toml`.
@@ -224,7 +254,7 @@ impl Service {
     /// `muster --json ARGS`, with the credentials in its environment.
     pub fn command(&self, args: &[&str]) -> Command {
         let values = [&self.api, &self.operator, &self.tenant, &self.key, &self.operator_key];
-        let mut command = Command::new(&self.executable);
+        let mut command = Command::new(&self.launch.executable);
         command.arg("--json").args(args).envs(VARIABLES.into_iter().zip(values));
         command
     }

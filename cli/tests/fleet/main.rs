@@ -1,0 +1,4 @@
+//! Several `muster up` nodes on a real Valkey or Redis.
+
+mod nodes;
+mod rig;
