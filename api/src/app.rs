@@ -10,6 +10,7 @@ use crate::{
     Setup, StartError,
     directory::Directory,
     edge::Edge,
+    fleet::Fleet,
     identity::Identity,
     link::{GatewayLink, Link},
     lobby::Lobby,
@@ -37,14 +38,18 @@ pub(crate) struct App {
     pub(crate) identity: Identity,
     pub(crate) sanctions: Sanctions,
     pub(crate) operations: Operations,
+    /// `None` without an `[api.fleet]` table.
+    pub(crate) fleet: Option<Fleet>,
     running: watch::Receiver<()>,
 }
 
 impl App {
     /// The API runs for as long as the sender of `running` lives, which sends after each reload.
     pub(crate) fn new(setup: &Setup, running: watch::Receiver<()>) -> Result<Self, StartError> {
+        let settings = Settings::new(setup)?;
         Ok(Self {
-            settings: ArcSwap::from_pointee(Settings::new(setup)?),
+            fleet: Fleet::new(setup, &settings),
+            settings: ArcSwap::from_pointee(settings),
             store: MemoryStore::default(),
             edge: Edge::new(),
             link: Link::default(),

@@ -11,7 +11,7 @@ use muster_edge::{AddressRange, Caps, Trust};
 use muster_shared::limits;
 use serde::{Deserialize, Serialize};
 
-use crate::{LobbyConfig, directory, edge, operations::public as operations};
+use crate::{FleetConfig, LobbyConfig, directory, edge, operations::public as operations};
 
 /// The `[api]` table.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,6 +73,9 @@ pub struct Config {
     pub rates: edge::AddressRates,
     /// What is kept for repeated requests.
     pub idempotency: edge::IdempotencyConfig,
+    /// The store that this node shares with others. Without it, the node is the whole service.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fleet: Option<FleetConfig>,
 }
 
 impl Default for Config {
@@ -105,6 +108,7 @@ impl Default for Config {
             connections: edge::ConnectionsConfig::default(),
             rates: edge::AddressRates::default(),
             idempotency: edge::IdempotencyConfig::default(),
+            fleet: None,
         }
     }
 }
@@ -119,6 +123,7 @@ impl Config {
         let attempt = limits::ATTEMPT_RANGE.start().as_secs()..=limits::ATTEMPT_RANGE.end().as_secs();
         self.region.validate()?;
         self.lobby.validate()?;
+        self.fleet.iter().try_for_each(FleetConfig::validate)?;
         self.records.validate()?;
         check_range("api.reservation_seconds", self.reservation_seconds, 1..=600)?;
         check_range("api.lease_seconds", self.lease_seconds, 1..=3600)?;
@@ -136,7 +141,7 @@ impl Config {
 
     /// The secrets that these settings name.
     pub fn secret_names(&self) -> Vec<&str> {
-        Vec::new()
+        self.fleet.iter().flat_map(FleetConfig::secret_names).collect()
     }
 
     /// Whether the public listener speaks TLS.

@@ -1,6 +1,6 @@
 //! Which settings a reload cannot change.
 
-use crate::Setup;
+use crate::{FleetConfig, Setup};
 
 /// `wanted`, but with the value `in_force` for each setting that only a restart applies, and the names of
 /// those that differ.
@@ -26,6 +26,15 @@ pub(crate) fn applicable(in_force: &Setup, wanted: &Setup) -> (Setup, Vec<&'stat
     let schemes = |setup: &Setup| (setup.config.serves_tls(), setup.config.operator_serves_tls());
     if schemes(wanted) != schemes(in_force) {
         hold_in_api!(tls, operator_tls, operator_plain_http);
+    }
+    let of_fleet = FleetConfig::restart_needed(in_force.config.fleet.as_ref(), wanted.config.fleet.as_ref());
+    if !of_fleet.is_empty() {
+        // The old store keeps its own credentials.
+        setup.config.fleet.clone_from(&in_force.config.fleet);
+        let names = in_force.config.fleet.iter().flat_map(FleetConfig::secret_names);
+        let secrets = names.filter_map(|name| in_force.secrets.named.get_key_value(name));
+        setup.secrets.named.extend(secrets.map(|(name, secret)| (name.clone(), secret.clone())));
+        held.extend(of_fleet);
     }
     (setup, held)
 }

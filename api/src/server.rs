@@ -10,7 +10,7 @@ use crate::{
     app::App,
     directory,
     edge::{self, Side},
-    identity,
+    fleet, identity,
     link::{self, GatewayLink, Link},
     operations, reload, rooms, routes, sanctions,
     setup::Settings,
@@ -85,6 +85,7 @@ impl Api {
         if let Some(socket) = &setup.gateway_socket {
             background.spawn(link::maintain::<GatewayLink>(app.clone(), socket.clone(), *control_shared));
         }
+        background.spawn(fleet::run(app.clone()));
         background.spawn(edge::run(app.clone()));
         background.spawn(directory::run(app.clone()));
         background.spawn(rooms::run(app.clone()));
@@ -110,6 +111,7 @@ impl Api {
         let mut in_force = self.in_force.lock();
         let (setup, held) = reload::applicable(&in_force, setup);
         self.app.settings.store(Arc::new(Settings::new(&setup)?));
+        self.app.fleet.iter().for_each(|fleet| fleet.reload(&self.app.settings()));
         *in_force = setup;
         link::announce(&self.app);
         self.running.send_replace(());
@@ -149,6 +151,11 @@ impl Api {
             tracing::debug!("stopped with requests still in flight");
         }
         self.background.shutdown().await;
+        if let Some(fleet) = &self.app.fleet
+            && tokio::time::timeout(SHUTDOWN_GRACE, fleet.leave(&self.app)).await.is_err()
+        {
+            tracing::debug!("stopped without telling the fleet, whose store is slow");
+        }
     }
 }
 

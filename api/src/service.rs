@@ -6,6 +6,7 @@ use utoipa_axum::routes;
 
 use crate::{
     app::{Routes, State},
+    fleet::Fleet,
     http::{Refusal, Reply, json, respond},
     operations,
 };
@@ -25,13 +26,14 @@ async fn health() -> Response {
 
 /// Whether joins can be served
 ///
-/// Answers 503 without a mediator, and while draining.
+/// Answers 503 without a mediator, while draining, and while a fleet's store cannot be used.
 #[utoipa::path(
     get, path = "/readyz", operation_id = "readiness", tag = "service",
     responses((status = 200, description = "They can.", body = Readiness)),
 )]
 async fn readiness(app: State) -> Reply {
     operations::admit_new_work(&app)?;
+    app.fleet.iter().try_for_each(Fleet::check)?;
     let welcome = app.link.welcome().ok_or_else(Refusal::mediator_down)?;
     let (udp, observers) = (welcome.addresses.clone(), welcome.observers.clone());
     Ok(json(

@@ -1,12 +1,13 @@
 //! All that an operator gives the API, at its start and at each reload.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use muster_shared::{KeyRing, Secret, Token};
 
 use crate::{
     Config, ConfigError, OperatorConfig, TenantConfig,
     edge::EdgeSettings,
+    fleet::Access,
     identity::{Keys, Tenants},
     operations::Operators,
 };
@@ -63,6 +64,7 @@ pub(crate) struct Settings {
     pub(crate) tenants: Tenants,
     pub(crate) keys: Keys,
     pub(crate) operators: Operators,
+    pub(crate) fleet: Option<Arc<Access>>,
 }
 
 impl Settings {
@@ -74,6 +76,7 @@ impl Settings {
             tenants: Tenants::new(setup)?,
             keys: Keys::new(&setup.secrets),
             operators: Operators::new(setup)?,
+            fleet: Access::new(setup)?,
         })
     }
 }

@@ -57,6 +57,10 @@ impl Operations {
     }
 }
 
+pub(crate) fn is_draining(app: &App) -> bool {
+    app.operations.drain.deadline().is_some()
+}
+
 /// Tells the timelines, the metrics and the webhooks.
 pub(crate) fn note(app: &App, happening: Happening<'_>) {
     let now = now();

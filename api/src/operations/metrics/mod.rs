@@ -17,6 +17,7 @@ use super::{
 use crate::{
     app::{App, State},
     edge,
+    fleet::Fleet,
     http::{Reply, respond},
     identity::{self, Tenants},
     store::Store,
@@ -39,6 +40,7 @@ pub(super) async fn scrape(app: State, operator: Operator) -> Reply {
     let peers =
         load.mediator.into_iter().chain(gateway).filter_map(|sample| name_tenant(sample, &settings.tenants));
     peers.chain(identity::samples(&app)).chain(edge::samples(&app)).for_each(|sample| out.sample(&sample));
+    app.fleet.iter().flat_map(Fleet::samples).for_each(|sample| out.sample(&sample));
     Ok(respond(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", out.to_string()))
 }
 

@@ -1,0 +1,7 @@
+//! Every call that this node serves, one a line.
+
+use super::bus::Handler;
+
+#[rustfmt::skip]
+pub(super) const CALLS: &[Handler] = &[
+];
