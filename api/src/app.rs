@@ -47,10 +47,10 @@ impl App {
     /// The API runs for as long as the sender of `running` lives, which sends after each reload.
     pub(crate) fn new(setup: &Setup, running: watch::Receiver<()>) -> Result<Self, StartError> {
         let settings = Settings::new(setup)?;
+        let fleet = Fleet::new(setup, &settings);
         Ok(Self {
-            fleet: Fleet::new(setup, &settings),
             settings: ArcSwap::from_pointee(settings),
-            store: MemoryStore::default(),
+            store: MemoryStore::new(fleet.as_ref().map(Fleet::me)),
             edge: Edge::new(),
             link: Link::default(),
             gateway: GatewayLink::new(setup.gateway_socket.is_some()),
@@ -60,6 +60,7 @@ impl App {
             identity: Identity::new(setup)?,
             sanctions: Sanctions::open(&setup.state_dir)?,
             operations: Operations::new(setup)?,
+            fleet,
             running,
         })
     }

@@ -88,6 +88,7 @@ impl Api {
         background.spawn(fleet::run(app.clone()));
         background.spawn(edge::run(app.clone()));
         background.spawn(directory::run(app.clone()));
+        background.spawn(directory::replica::replicate(app.clone()));
         background.spawn(rooms::run(app.clone()));
         background.spawn(identity::run(app.clone()));
         background.spawn(sanctions::run(app.clone()));

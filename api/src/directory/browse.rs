@@ -11,6 +11,7 @@ use super::{cursor, query::Query, revision::tagged};
 use crate::{
     Scope,
     app::{State, now},
+    fleet::Fleet,
     http::{Id, Reply, json},
     identity::Caller,
     store::{Browse, SessionKey, Store, StoreError},
@@ -46,6 +47,7 @@ pub(super) async fn page(app: State, caller: Caller, uri: Uri) -> Reply {
     let query = Query::parse(&uri)?;
     let Query { filter, order, limit, cursor } = &query;
     let after = cursor.as_deref().map(|text| cursor::decode(tenant, &query, text)).transpose()?;
+    app.fleet.as_ref().map_or(Ok(()), Fleet::check)?;
     // One more than the page holds tells whether another page follows.
     let found = app
         .store

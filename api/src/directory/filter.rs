@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Number, Value};
 
 use super::scalar::Scalar;
-use crate::http::Refusal;
+use crate::{fleet::NodeId, http::Refusal};
 
 /// One fact about a listing.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -16,6 +16,8 @@ pub(crate) enum Term {
     Version(Box<str>),
     Region(Box<str>),
     Attribute(Box<str>, Scalar),
+    /// The node of a fleet that has the session. No caller can ask for it.
+    Home(NodeId),
 }
 
 impl Term {
@@ -122,6 +124,16 @@ impl Filter {
             return Ok(vec![filter]);
         }
         Ok(regions.iter().map(|region| filter.clone().within(region)).collect())
+    }
+
+    pub(crate) fn at_home(mut self, node: NodeId) -> Self {
+        self.any_of.push(vec![Term::Home(node)]);
+        self
+    }
+
+    pub(crate) fn away_from(mut self, nodes: &[NodeId]) -> Self {
+        self.none_of.extend(nodes.iter().copied().map(Term::Home));
+        self
     }
 
     fn within(mut self, region: &str) -> Self {

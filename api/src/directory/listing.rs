@@ -43,7 +43,11 @@ pub(crate) fn updated(current: &Listing, update: Update) -> Result<Listing, List
 }
 
 pub(super) fn checked(listing: Listing) -> Result<Listing, ListingError> {
-    let Listing { name, version, capacity, players, attributes, .. } = &listing;
+    check(&listing).map(|()| listing)
+}
+
+pub(super) fn check(listing: &Listing) -> Result<(), ListingError> {
+    let Listing { name, version, capacity, players, attributes, .. } = listing;
     if name.trim().is_empty() {
         return Err(ListingError::BlankName);
     }
@@ -61,7 +65,7 @@ pub(super) fn checked(listing: Listing) -> Result<Listing, ListingError> {
         return Err(ListingError::AttributeType(key.clone()));
     }
     match json_bytes(name) + json_bytes(version) + json_bytes(attributes) {
-        ..=LISTING_BYTES => Ok(listing),
+        ..=LISTING_BYTES => Ok(()),
         bytes => Err(ListingError::TooLarge(bytes)),
     }
 }

@@ -20,6 +20,7 @@ mod probes;
 pub(crate) mod query;
 mod refusals;
 mod regions;
+pub(crate) mod replica;
 mod revision;
 pub(crate) mod scalar;
 mod sessions;
@@ -49,6 +50,7 @@ pub(crate) mod public {
 #[derive(Default)]
 pub(crate) struct Directory {
     probes: Probes,
+    followers: replica::Followers,
     next_shard: AtomicU8,
 }
 

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     ConfigError, Scope,
     app::State,
+    fleet::Node,
     http::{Refusal, Reply, json},
     identity::Caller,
 };
@@ -62,20 +63,23 @@ impl RegionConfig {
         canonical(&self.name)
     }
 
-    fn all(&self) -> Vec<Region> {
-        let other = |(name, url): (&String, &String)| Region {
-            name: canonical(name),
-            api: Some(url.trim().trim_end_matches('/').to_owned()),
+    /// This node's own, then those of the `fleet`, then the other services'.
+    fn all(&self, fleet: &[Node]) -> Vec<Region> {
+        let other = |(name, url): (&String, &String)| {
+            (canonical(name), Some(url.trim().trim_end_matches('/').to_owned()))
         };
-        let mut regions: Vec<_> = self.others.iter().map(other).collect();
-        regions.sort_by(|a, b| a.name.cmp(&b.name));
-        regions.insert(0, Region { name: self.own(), api: None });
+        let mut apis: BTreeMap<_, _> = self.others.iter().map(other).collect();
+        apis.extend(
+            fleet.iter().map(|node| node.region.clone()).chain([self.own()]).map(|name| (name, None)),
+        );
+        let mut regions: Vec<_> = apis.into_iter().map(|(name, api)| Region { name, api }).collect();
+        regions.sort_by_cached_key(|region| (region.api.is_some(), region.name != self.own()));
         regions
     }
 
     pub(super) fn check_served_here(&self, name: &str) -> Result<(), Refusal> {
         let name = canonical(name);
-        let detail = match self.all().into_iter().find(|region| region.name == name) {
+        let detail = match self.all(&[]).into_iter().find(|region| region.name == name) {
             Some(Region { api: None, .. }) => return Ok(()),
             Some(Region { api: Some(api), .. }) => {
                 format!("the region {name:?} is served at {api}; ask there")
@@ -115,5 +119,6 @@ fn is_plain(url: &Url) -> bool {
 )]
 pub(super) async fn list(app: State, caller: Caller) -> Reply {
     caller.visitor(Scope::Browse)?;
-    Ok(json(StatusCode::OK, &Regions { regions: app.settings().config.region.all() }))
+    let nodes = app.fleet.as_ref().map(|fleet| fleet.nodes().borrow().clone()).unwrap_or_default();
+    Ok(json(StatusCode::OK, &Regions { regions: app.settings().config.region.all(&nodes) }))
 }

@@ -57,6 +57,17 @@ impl JoinLimits {
     }
 }
 
+/// Who looks for a match, and what they need of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Seeker<'a> {
+    pub(crate) tenant: TenantId,
+    pub(crate) subject: Subject,
+    /// In the order of preference.
+    pub(crate) filters: &'a [Filter],
+    pub(crate) seats: u16,
+    pub(crate) pending_per_session: usize,
+}
+
 /// An attempt that holds its seat.
 pub(crate) struct Begun {
     pub(crate) id: AttemptId,

@@ -7,6 +7,7 @@ mod error;
 mod joining;
 mod memory;
 mod records;
+mod replication;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -15,7 +16,9 @@ use muster_shared::{
     http::{HostEvent, JoinStatus, Listing, Offer, OutcomeReport, Update},
 };
 
-pub(crate) use self::{error::StoreError, joining::*, memory::MemoryStore, records::*};
+#[cfg(test)]
+pub(crate) use self::memory::tests;
+pub(crate) use self::{error::StoreError, joining::*, memory::MemoryStore, records::*, replication::*};
 
 /// How long after its expiry an attempt's status can still be read.
 pub(crate) const STATUS_KEPT: Duration = Duration::from_secs(300);

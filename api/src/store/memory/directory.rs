@@ -9,11 +9,11 @@ use muster_shared::{
 };
 
 use super::{
-    Result, admissions::Admissions, departed::Departed, entry::Entry, holdings::Holdings, shelf::Shelves,
+    Result, admissions::Admissions, departed::Departed, entry::Entry, holdings::Holdings, shelves::Shelves,
 };
 use crate::{
     directory::{code::Code, listing},
-    store::{Access, Quota, Session, SessionKey, StoreError},
+    store::{Access, Changes, Counts, Quota, Session, SessionKey, StoreError},
 };
 
 #[derive(Default)]
@@ -38,6 +38,15 @@ impl Directory {
     /// An entry that an index names.
     pub(super) fn get(&self, key: SessionKey) -> &Entry {
         &self.entries[&key]
+    }
+
+    /// The entry of a listing that a shelf names, unless that is a copy of another node's.
+    pub(super) fn shelved(&self, key: SessionKey) -> Option<&Entry> {
+        self.entries.get(&key).filter(|entry| entry.shelved)
+    }
+
+    pub(super) fn take_changes(&mut self, most: usize) -> Changes {
+        self.shelves.outbox.take(most, |key| &self.entries[&key].session.listing)
     }
 
     /// The entry, if its lease runs and is the caller's. Changes to its seats go through [`Self::reseat`].
@@ -148,11 +157,11 @@ impl Directory {
     /// Changes who has a session's seats, if it is still there, and keeps the counts and orders in step.
     pub(super) fn reseat(&mut self, key: SessionKey, change: impl FnOnce(&mut Entry)) {
         let Some(entry) = self.entries.get_mut(&key) else { return };
-        let Listing { players, free, .. } = *entry.session.listing;
+        let before = Counts::of(&entry.session.listing);
         change(entry);
         entry.count_free();
-        self.holdings.recount(key.tenant, players, entry.session.listing.players);
-        self.shelves.recount(entry, players, free);
+        self.holdings.recount(key.tenant, before.players, entry.session.listing.players);
+        self.shelves.recount(entry, before);
     }
 
     /// Counts a player whom the host has admitted, if the session is still there.

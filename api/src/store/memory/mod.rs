@@ -7,12 +7,14 @@ mod attempts;
 mod departed;
 mod directory;
 mod entry;
+mod fleet;
 mod guesses;
 mod holdings;
 mod hosting;
 mod joining;
 mod mailbox;
 mod orders;
+mod outbox;
 mod pending;
 mod reservations;
 mod search;
@@ -21,9 +23,10 @@ mod search_tests;
 #[cfg(test)]
 mod seat_tests;
 mod shelf;
+mod shelves;
 mod slots;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::{collections::BTreeMap, sync::Arc};
 

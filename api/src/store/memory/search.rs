@@ -12,7 +12,8 @@ use crate::{
         order::{Field, Order, Position},
         scalar::Scalar,
     },
-    store::{Begun, Browse, NewAttempt, SessionKey, StoreError},
+    fleet::NodeId,
+    store::{Begun, Browse, NewAttempt, Seeker, SessionKey, StoreError},
 };
 
 const FULLEST_FIRST: &Order = &Order { field: Some(Field::Free), descending: false };
@@ -45,27 +46,69 @@ impl MemoryStore {
         filters: &[Filter],
         now: Timestamp,
     ) -> Result<Begun> {
-        let too_few = Position {
-            key: Some(Scalar::count(u64::from(new.seats) - 1)),
-            id: SessionId::from_bytes([0xff; 16]),
-        };
-        let query =
-            |filter, after| Browse { tenant: new.tenant, filter, order: FULLEST_FIRST, after, limit: 1 };
-        let welcomes = |entry: &Entry| !entry.bans.contains(&new.subject);
-        let has_room =
-            |entry: &Entry| welcomes(entry) && entry.pending_attempts < new.limits.pending_per_session;
-        for filter in filters {
-            let begin = |tables: &mut Tables, key| tables.begin(new, key, None, now);
-            if let Some(begun) = self.first(query(filter, Some(&too_few)), now, has_room, begin).await {
-                return begun;
-            }
+        let NewAttempt { tenant, subject, seats, limits, .. } = *new;
+        let seeker =
+            Seeker { tenant, subject, filters, seats, pending_per_session: limits.pending_per_session };
+        self.own_best(seeker, now, |tables, key| tables.begin(new, key, None, now)).await?
+    }
+
+    /// Whether a quick join would find its seats among this node's own sessions.
+    pub(crate) async fn vacancy(&self, seeker: Seeker<'_>, now: Timestamp) -> Result<()> {
+        self.own_best(seeker, now, |_, _| ()).await
+    }
+
+    /// The home of the fleet's best match, but for those at `passed`. A copy may be behind, and knows no bans.
+    pub(crate) async fn best_home(
+        &self,
+        seeker: Seeker<'_>,
+        passed: &[NodeId],
+        now: Timestamp,
+    ) -> Option<NodeId> {
+        let filters: Vec<_> = seeker.filters.iter().map(|filter| filter.clone().away_from(passed)).collect();
+        let home = |tables: &mut Tables, key| tables.directory.home(key);
+        self.best(Seeker { filters: &filters, ..seeker }, now, home).await?
+    }
+
+    async fn own_best<T>(
+        &self,
+        seeker: Seeker<'_>,
+        now: Timestamp,
+        act: impl Fn(&mut Tables, SessionKey) -> T,
+    ) -> Result<T> {
+        let me = self.0.lock().directory.shelves.me;
+        let own: Option<Vec<_>> =
+            me.map(|me| seeker.filters.iter().map(|filter| filter.clone().at_home(me)).collect());
+        let seeker = Seeker { filters: own.as_deref().unwrap_or(seeker.filters), ..seeker };
+        if let Some(done) = self.best(seeker, now, act).await {
+            return Ok(done);
         }
-        for filter in filters {
-            if self.first(query(filter, None), now, welcomes, |_, _| ()).await.is_some() {
+        for filter in seeker.filters {
+            let welcomes = |entry: &Entry| seeker.is_welcome(entry);
+            if self.first(seeker.query(filter, None), now, welcomes, |_, _| ()).await.is_some() {
                 return Err(StoreError::NoRoom);
             }
         }
         Err(StoreError::NoMatch)
+    }
+
+    async fn best<T>(
+        &self,
+        seeker: Seeker<'_>,
+        now: Timestamp,
+        act: impl Fn(&mut Tables, SessionKey) -> T,
+    ) -> Option<T> {
+        let too_few = Position {
+            key: Some(Scalar::count(u64::from(seeker.seats) - 1)),
+            id: SessionId::from_bytes([0xff; 16]),
+        };
+        let has_room =
+            |entry: &Entry| seeker.is_welcome(entry) && entry.pending_attempts < seeker.pending_per_session;
+        for filter in seeker.filters {
+            if let Some(done) = self.first(seeker.query(filter, Some(&too_few)), now, has_room, &act).await {
+                return Some(done);
+            }
+        }
+        None
     }
 
     async fn first<T>(
@@ -91,21 +134,43 @@ impl MemoryStore {
     }
 }
 
+impl Seeker<'_> {
+    fn query<'a>(&self, filter: &'a Filter, after: Option<&'a Position>) -> Browse<'a> {
+        Browse { tenant: self.tenant, filter, order: FULLEST_FIRST, after, limit: 1 }
+    }
+
+    fn is_welcome(&self, entry: &Entry) -> bool {
+        !entry.bans.contains(&self.subject)
+    }
+}
+
 impl Directory {
-    /// `accept` is asked only in an order by a field.
+    /// `accept` is asked only in an order by a field, and only of this node's own sessions.
     fn step(&self, query: Browse<'_>, accept: impl Fn(&Entry) -> bool) -> Step {
-        let read = |id| {
-            let entry = self.get(SessionKey { tenant: query.tenant, id });
-            accept(entry).then_some(&*entry.session.listing)
-        };
+        let read = |id| self.listing(SessionKey { tenant: query.tenant, id }, &accept).map(AsRef::as_ref);
         self.shelves.get(query.tenant).map(|shelf| shelf.step(query, read)).unwrap_or_default()
     }
 
     fn read_step(&self, query: Browse<'_>) -> (Vec<Arc<Listing>>, Option<Position>) {
         let Step { found, resume } = self.step(query, |_| true);
-        let key = |id| SessionKey { tenant: query.tenant, id };
+        let read = |id| self.listing(SessionKey { tenant: query.tenant, id }, |_| true);
         // Finding them all before touching any lets the cache misses overlap.
-        let listings: Vec<_> = found.into_iter().map(|id| &self.get(key(id)).session.listing).collect();
+        let mut listings = Vec::with_capacity(found.len());
+        listings.extend(found.into_iter().filter_map(read));
         (listings.into_iter().cloned().collect(), resume)
+    }
+
+    fn listing(&self, key: SessionKey, accept: impl Fn(&Entry) -> bool) -> Option<&Arc<Listing>> {
+        match self.shelved(key) {
+            Some(entry) => accept(entry).then_some(&entry.session.listing),
+            None => self.shelves.newest_copy(key).map(|copy| &copy.listing),
+        }
+    }
+
+    fn home(&self, key: SessionKey) -> Option<NodeId> {
+        match self.shelved(key) {
+            Some(_) => self.shelves.me,
+            None => self.shelves.newest_copy(key).map(|copy| copy.origin.node),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Each tenant's public listings with a fresh presence, indexed for searching.
+//! One tenant's public listings with a fresh presence, indexed for searching.
 //!
 //! Each listing has a slot, and each term a bitmap of slots, so a filter's terms cost a pass over one word
 //! for every 64 listings, however they overlap. The orders are indexes apart from the filter.
@@ -6,10 +6,9 @@
 use std::collections::hash_map;
 
 use ahash::AHashMap;
-use muster_shared::{SessionId, TenantId, http::Listing};
+use muster_shared::{SessionId, http::Listing};
 
 use super::{
-    entry::Entry,
     orders::{Orders, Rank, id, rank},
     slots::{DenseSlots, SparseSlots},
 };
@@ -18,7 +17,8 @@ use crate::{
         filter::{Term, terms},
         order::{Field, Position},
     },
-    store::Browse,
+    fleet::NodeId,
+    store::{Browse, Counts},
 };
 
 /// The work of one step of a search, counted in slots passed. It bounds how long the store's lock is held.
@@ -26,40 +26,6 @@ use crate::{
 const STEP_WORK: usize = if cfg!(test) { 128 } else { 8192 };
 /// Reading a listing misses the cache several times, where passing a slot seldom does.
 const READ_WORK: usize = 8;
-
-#[derive(Default)]
-pub(super) struct Shelves(AHashMap<TenantId, Shelf>);
-
-impl Shelves {
-    pub(super) fn get(&self, tenant: TenantId) -> Option<&Shelf> {
-        self.0.get(&tenant)
-    }
-
-    pub(super) fn add(&mut self, entry: &mut Entry) {
-        entry.shelved = true;
-        self.0.entry(entry.session.host.session.tenant).or_default().add(&entry.session.listing);
-    }
-
-    pub(super) fn remove(&mut self, entry: &mut Entry) {
-        if std::mem::take(&mut entry.shelved)
-            && let hash_map::Entry::Occupied(mut shelf) = self.0.entry(entry.session.host.session.tenant)
-        {
-            shelf.get_mut().remove(&entry.session.listing);
-            if shelf.get().orders.len() == 0 {
-                shelf.remove();
-            }
-        }
-    }
-
-    /// Moves a listing from where its earlier counts put it.
-    pub(super) fn recount(&mut self, entry: &Entry, players: u16, free: u16) {
-        let listing = &entry.session.listing;
-        if let Some(shelf) = self.0.get_mut(&entry.session.host.session.tenant).filter(|_| entry.shelved) {
-            shelf.orders.recount(&Field::Players, listing.id, players, listing.players);
-            shelf.orders.recount(&Field::Free, listing.id, free, listing.free);
-        }
-    }
-}
 
 /// What one step of a search found.
 #[derive(Default)]
@@ -79,25 +45,37 @@ pub(super) struct Shelf {
 }
 
 impl Shelf {
-    fn add(&mut self, listing: &Listing) {
+    pub(super) fn is_empty(&self) -> bool {
+        self.orders.len() == 0
+    }
+
+    /// Only in a fleet has a listing a `home`.
+    pub(super) fn add(&mut self, listing: &Listing, home: Option<NodeId>) {
         let slot = self.free.pop().unwrap_or(self.ranks.len());
         self.ranks.resize(self.ranks.len().max(slot + 1), 0);
         self.ranks[slot] = rank(listing.id);
         self.orders.add(listing, slot);
-        terms(listing).for_each(|term| self.by_term.entry(term).or_default().insert(slot));
+        for term in terms(listing).chain(home.map(Term::Home)) {
+            self.by_term.entry(term).or_default().insert(slot);
+        }
     }
 
     /// `listing` must have the terms and keys that it is indexed by.
-    fn remove(&mut self, listing: &Listing) {
+    pub(super) fn remove(&mut self, listing: &Listing, home: Option<NodeId>) {
         let Some(slot) = self.orders.remove(listing) else { return };
         self.free.push(slot);
-        for term in terms(listing) {
+        for term in terms(listing).chain(home.map(Term::Home)) {
             let hash_map::Entry::Occupied(mut slots) = self.by_term.entry(term) else { continue };
             slots.get_mut().remove(slot);
             if slots.get().is_empty() {
                 slots.remove();
             }
         }
+    }
+
+    pub(super) fn recount(&mut self, listing: &Listing, before: Counts) {
+        self.orders.recount(&Field::Players, listing.id, before.players, listing.players);
+        self.orders.recount(&Field::Free, listing.id, before.free, listing.free);
     }
 
     /// `read` gives a listing, or `None` for one to pass over; it is called only where the order or the
@@ -210,9 +188,9 @@ mod tests {
         let mut shelf = Shelf::default();
         for number in 0..200 {
             let listing = session(number, json!({"attributes": {"own": number}})).listing;
-            shelf.add(&listing);
+            shelf.add(&listing, None);
             if number > 0 {
-                shelf.remove(&listing);
+                shelf.remove(&listing, None);
             }
         }
         assert_eq!((shelf.ranks.len(), shelf.by_term.len(), shelf.orders.len()), (2, 3, 1));
@@ -222,7 +200,7 @@ mod tests {
     fn a_step_reads_only_so_many_listings_though_none_matches() {
         let listings: Vec<_> = (0..200).map(|number| session(number, json!({})).listing).collect();
         let mut shelf = Shelf::default();
-        listings.iter().for_each(|listing| shelf.add(listing));
+        listings.iter().for_each(|listing| shelf.add(listing, None));
         let (filter, reads) = (Filter { free: 257, ..Filter::default() }, std::cell::Cell::new(0));
         let query =
             Browse { tenant: TENANT, filter: &filter, order: &Order::default(), after: None, limit: 9 };

@@ -13,16 +13,16 @@ use crate::{
     store::{FAREWELL_KEPT, Guesser, Host, JoinLimits, STATUS_KEPT},
 };
 
-pub(super) const TENANT: TenantId = TenantId::from_bytes([1; 16]);
-pub(super) const NO_QUOTA: Quota = Quota { service: usize::MAX, tenant: usize::MAX, player: usize::MAX };
+pub(crate) const TENANT: TenantId = TenantId::from_bytes([1; 16]);
+pub(crate) const NO_QUOTA: Quota = Quota { service: usize::MAX, tenant: usize::MAX, player: usize::MAX };
 const KEY: PeerKey = PeerKey::from_bytes([3; 32]);
 
-pub(super) fn at(seconds: u64) -> Timestamp {
+pub(crate) fn at(seconds: u64) -> Timestamp {
     Timestamp(0) + Duration::from_secs(seconds)
 }
 
 /// Leased until second 30. `fields` are those of a registration.
-pub(super) fn session(seed: u64, mut fields: Value) -> Session {
+pub(crate) fn session(seed: u64, mut fields: Value) -> Session {
     let rng = &mut StdRng::seed_from_u64(seed);
     (fields["name"], fields["host_key"]) = (json!("x"), json!(KEY));
     let host = Host {
