@@ -89,6 +89,7 @@ impl Api {
         background.spawn(edge::run(app.clone()));
         background.spawn(directory::run(app.clone()));
         background.spawn(directory::replica::replicate(app.clone()));
+        background.spawn(directory::homes::run(app.clone()));
         background.spawn(rooms::run(app.clone()));
         background.spawn(identity::run(app.clone()));
         background.spawn(sanctions::run(app.clone()));

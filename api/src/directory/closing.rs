@@ -10,6 +10,7 @@ use muster_shared::{
 };
 
 use super::{
+    homes,
     leases::{audit_moderator, host_or_moderator},
     outcomes::note_ended,
     revision,
@@ -18,7 +19,7 @@ use crate::{
     app::{App, State, now},
     http::{Id, Refusal, Reply},
     identity::Caller,
-    operations::{Ending, Happening, note},
+    operations::Ending,
     sanctions,
     store::{Access, Departure, Ended, SessionKey, Store, StoreError},
 };
@@ -52,6 +53,7 @@ pub(crate) async fn close(app: &App, key: SessionKey, ending: Ending) -> Result<
 /// Ends a revoked player's attempts and reservations, tells their hosts, and closes their own sessions.
 pub(crate) async fn turn_out(app: &App, tenant: TenantId, subject: Subject) -> Result<(), Refusal> {
     app.store.revoke(tenant, subject, now()).await?.iter().for_each(|ended| note_ended(app, ended));
+    app.store.admitting(tenant, subject).iter().for_each(|session| homes::changed(app, session.id));
     close_hosted_by(app, tenant, subject).await
 }
 
@@ -59,8 +61,8 @@ pub(super) async fn close_hosted_by(app: &App, tenant: TenantId, subject: Subjec
     for lease in app.store.hosted_by(tenant, subject, now()).await? {
         match take_away(app, lease, Ending::Revoked).await {
             Ok(()) => {}
-            // It has ended or moved to another host meanwhile.
-            Err(StoreError::NoLease | StoreError::Barred(_)) => {}
+            // It has ended or moved to another host or node meanwhile.
+            Err(StoreError::NoLease | StoreError::Barred(_) | StoreError::Moving) => {}
             Err(error) => return Err(error.into()),
         }
     }
@@ -84,7 +86,7 @@ fn announce(
     if let Some(outcome) = farewell {
         cut(app, session.host.session, None, None, outcome, attempts);
     }
-    note(app, Happening::SessionEnded(session, ending));
+    homes::ended(app, session, ending, farewell);
 }
 
 /// Follows the store's step, so that each attempt is either opened before the time read here, and cut, or

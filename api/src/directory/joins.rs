@@ -10,7 +10,7 @@ use muster_shared::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{code::Code, filter::Filter, meeting::Attempt};
+use super::{code::Code, filter::Filter, homes, meeting::Attempt};
 use crate::{
     Scope,
     app::{App, State, now},
@@ -31,6 +31,7 @@ struct ReservationClaims {
     tenant: TenantId,
     /// The leader's.
     attempt: AttemptId,
+    session: SessionId,
 }
 
 impl Claims for ReservationClaims {
@@ -39,9 +40,17 @@ impl Claims for ReservationClaims {
 
 /// What was known of a request by the time it was refused.
 #[derive(Default)]
-struct Known {
-    subject: Option<Subject>,
-    session: Option<SessionId>,
+pub(super) struct Known {
+    pub(super) subject: Option<Subject>,
+    pub(super) session: Option<SessionId>,
+}
+
+impl Known {
+    pub(super) fn note_refusal(&self, app: &App, caller: &Caller, source: IpAddr, refusal: &Refusal) {
+        let (tenant, &Self { subject, session }) = (caller.tenant_id(), self);
+        let (outcome, detail) = (refusal.code(), refusal.detail());
+        note(app, Happening::JoinRefused { tenant, subject, session, source, outcome, detail });
+    }
 }
 
 /// Ask to join a match, by id, by code, by terms or with a party's reservation
@@ -53,25 +62,16 @@ struct Known {
 )]
 pub(super) async fn request(app: State, Source(source): Source, caller: Caller, body: Body) -> Reply {
     let mut known = Known::default();
+    let opened = open(&app, &caller, source, body, &mut known).await;
     let (attempt, reserved_until) =
-        open(&app, &caller, source, body, &mut known).await.inspect_err(|refusal| {
-            let (tenant, Known { subject, session }) = (caller.tenant_id(), &known);
-            let (outcome, detail) = (refusal.code(), refusal.detail());
-            note(
-                &app,
-                Happening::JoinRefused {
-                    tenant,
-                    subject: *subject,
-                    session: *session,
-                    source,
-                    outcome,
-                    detail,
-                },
-            );
-        })?;
+        opened.inspect_err(|refusal| known.note_refusal(&app, &caller, source, refusal))?;
     let mut response = attempt.offer(&app, source).await?;
     if reserved_until.is_some() {
-        let claims = ReservationClaims { tenant: caller.tenant_id(), attempt: response.attempt };
+        let claims = ReservationClaims {
+            tenant: caller.tenant_id(),
+            attempt: response.attempt,
+            session: response.session,
+        };
         response.reservation = Some(app.settings().keys.issuer.issue(&claims));
         response.reservation_expires_at_ms = reserved_until;
     }
@@ -106,12 +106,16 @@ async fn open(
         }
     };
     let (seats, now) = (seats(&request, caller)?, now());
-    admit_new_work(app)?;
+    // A fleet's node serves its sessions until each has moved.
+    match &app.fleet {
+        Some(fleet) => fleet.check()?,
+        None => admit_new_work(app)?,
+    }
     let welcome = app.link.welcome().ok_or_else(Refusal::mediator_down)?;
     let new = {
         let config = &app.settings().config;
         NewAttempt {
-            id: AttemptId::random(&mut rand::rng()),
+            id: homes::mark_attempt(app, AttemptId::random(&mut rand::rng())),
             tenant: tenant.id,
             subject: player.subject,
             target,
@@ -129,7 +133,7 @@ async fn open(
     Ok((attempt, (seats > 1).then_some(new.reserved_until)))
 }
 
-fn joining_player(app: &App, caller: &Caller, request: &JoinRequest) -> Result<Player, Refusal> {
+pub(super) fn joining_player(app: &App, caller: &Caller, request: &JoinRequest) -> Result<Player, Refusal> {
     match (caller, request.user_id.as_deref()) {
         (Caller::Player(_, claims), None) => Ok(claims.player),
         (Caller::Player(..), Some(_)) => Err(Refusal::needs("a publisher key, or leave `user_id` out")),
@@ -138,7 +142,7 @@ fn joining_player(app: &App, caller: &Caller, request: &JoinRequest) -> Result<P
 }
 
 /// Which of the player and their network a wrong code counts against.
-fn counted<'a>(guessers: &'a [Guesser; 2], caller: &Caller, player: Player) -> &'a [Guesser] {
+pub(super) fn counted<'a>(guessers: &'a [Guesser; 2], caller: &Caller, player: Player) -> &'a [Guesser] {
     match caller {
         // Guest tokens are free, so the player alone would be no limit.
         Caller::Player(..) => guessers,
@@ -154,6 +158,10 @@ fn reservation(app: &App, tenant: TenantId, token: &Token) -> Result<AttemptId, 
         .filter(|claims| claims.tenant == tenant)
         .map(|claims| claims.attempt)
         .ok_or(StoreError::NoReservation)
+}
+
+pub(super) fn reserved_session(app: &App, token: &Token) -> Option<SessionId> {
+    app.settings().keys.issuer.verify(token.expose().trim()).map(|claims: ReservationClaims| claims.session)
 }
 
 fn seats(request: &JoinRequest, caller: &Caller) -> Result<u16, Refusal> {

@@ -9,6 +9,7 @@ use muster_shared::{
     ticket::Claims,
 };
 
+use super::homes;
 use crate::{
     app::{App, now},
     http::Refusal,
@@ -63,9 +64,13 @@ impl Attempt {
 
     /// Neither peer hears of the attempt before the mediator has it, so no first punch is wasted.
     pub(super) async fn open(&self, app: &App) -> Result<(), Refusal> {
-        let Err(outcome) = app.link.open_attempt(self.mediator_grant(app)).await else { return Ok(()) };
+        let opened = async {
+            homes::vouch(app, self.host.session.id).await?;
+            app.link.open_attempt(self.mediator_grant(app)).await.map_err(not_opened)
+        };
+        let Err(refusal) = opened.await else { return Ok(()) };
         app.store.abandon_attempt(self.id).await?;
-        Err(not_opened(outcome))
+        Err(refusal)
     }
 
     /// Tells the host and returns the client's half, unless the player has been barred while the mediator
@@ -84,6 +89,7 @@ impl Attempt {
 
     async fn tell_host(&self, app: &App) -> Result<(), Refusal> {
         let Player { subject, guest, vouched_at } = self.player;
+        homes::vouch(app, self.host.session.id).await?;
         check_standing(app, self.tenant.id, subject, vouched_at)?;
         let meeting = self.meeting(app, &self.host_capability, self.client_key);
         Ok(app.store.offer(Box::new(Offer { subject, guest, replaces: false, meeting }), now()).await?)

@@ -8,6 +8,7 @@ pub(crate) mod code;
 mod cursor;
 mod events;
 pub(crate) mod filter;
+pub(crate) mod homes;
 mod joins;
 mod leases;
 pub(crate) mod listing;
@@ -49,6 +50,7 @@ pub(crate) mod public {
 
 #[derive(Default)]
 pub(crate) struct Directory {
+    pub(crate) homes: homes::Homes,
     probes: Probes,
     followers: replica::Followers,
     next_shard: AtomicU8,

@@ -49,6 +49,9 @@ pub(super) async fn report(app: State, caller: Caller, Id(attempt): Id<AttemptId
     let report: OutcomeReport = read_json(body).await?;
     let (outcome, from) = (known(report.outcome)?, reporter.role());
     let ended = app.store.report(attempt, reporter, report, now()).await?;
+    if let (Party::Host(lease), Outcome::Connected) = (reporter, outcome) {
+        super::homes::changed(&app, lease.session.id);
+    }
     note(&app, Happening::Reported { attempt, from, report });
     if let Some(ended) = ended {
         note_ended(&app, &ended);

@@ -18,6 +18,7 @@ impl From<StoreError> for Refusal {
             E::Listing(_) | E::EventAhead(_) => refusal(Outcome::InvalidRequest),
             E::Incompatible(_) => refusal(Outcome::Incompatible),
             E::HostAbsent => refusal(Outcome::HostUnreachable),
+            E::Moving => refusal(Outcome::Unavailable),
             E::NoSeat { .. } | E::NoRoom | E::ReservationSpent => refusal(Outcome::Full),
             E::Barred(outcome) => refusal(outcome),
             E::Revision(_) => refusal(Outcome::Conflict).with_status(StatusCode::PRECONDITION_FAILED),

@@ -90,7 +90,7 @@ impl RegionConfig {
     }
 }
 
-fn canonical(name: &str) -> String {
+pub(super) fn canonical(name: &str) -> String {
     name.trim().to_ascii_lowercase()
 }
 

@@ -11,7 +11,12 @@ use muster_shared::{
     http::{Listing, Register, Registration, Update},
 };
 
-use super::{bans, code::Code, leases, listing, revision, title};
+use super::{
+    bans,
+    code::Code,
+    homes::{self, Vacancy},
+    leases, listing, revision, title,
+};
 use crate::{
     Scope,
     app::{App, State, now},
@@ -60,7 +65,7 @@ fn relay_policy(tenant: &Tenant, chosen: Option<RelayPolicy>) -> Result<RelayPol
 }
 
 async fn create(
-    app: &App,
+    app: &Arc<App>,
     tenant: &Tenant,
     request: &Register,
     subject: Option<Subject>,
@@ -69,6 +74,10 @@ async fn create(
     let (config, relay) = (&settings.config, relay_policy(tenant, request.relay)?);
     let key = SessionKey { tenant: tenant.id, id: SessionId::random(&mut rand::rng()) };
     let mut listing = Arc::new(listing::checked(Listing::new(key.id, request, &config.region.own(), now))?);
+    // In a fleet the entry node has chosen among the regions.
+    if let Some(region) = request.region.as_deref().filter(|_| app.fleet.is_none()) {
+        config.region.check_served_here(region)?;
+    }
     admit_new_work(app)?;
     app.link.welcome().ok_or_else(Refusal::mediator_down)?;
     let quota = Quota {
@@ -76,8 +85,8 @@ async fn create(
         tenant: Some(tenant.config.max_sessions).filter(|&most| most > 0).unwrap_or(usize::MAX),
         player: tenant.config.sessions_per_player,
     };
-    let fresh = (0..CODE_DRAWS).map(|_| (key.id, Code::random(&mut rand::rng())));
-    for (id, code) in title::former(app, tenant.id, request, now).into_iter().chain(fresh) {
+    let fresh = (0..CODE_DRAWS).map(|_| (key.id, Code::random(&mut rand::rng()), Vacancy::default()));
+    for (id, code, vacancy) in former(app, tenant, request).await?.into_iter().chain(fresh) {
         let key = SessionKey { id, ..key };
         Arc::make_mut(&mut listing).id = id;
         let session = Session {
@@ -88,12 +97,27 @@ async fn create(
             present_by: now + config.presence(),
         };
         match app.store.register(session.clone(), quota, now).await {
-            Ok(()) => return bans::restore(app, &session.host).await.map(|()| session),
+            Ok(()) => bans::restore(app, &session.host).await?,
             Err(StoreError::CodeTaken) => continue,
             Err(error) => return Err(error.into()),
         }
+        if homes::enrol(app, &session, vacancy).await? {
+            return Ok(session);
+        }
     }
     Err(StoreError::CodeTaken.into())
+}
+
+/// The id and code of the request's `previous_lease`, unless a fleet has them in use or keeps them back.
+async fn former(
+    app: &Arc<App>,
+    tenant: &Tenant,
+    request: &Register,
+) -> Result<Option<(SessionId, Code, Vacancy)>, Refusal> {
+    let Some((id, code)) = title::former(app, tenant.id, request, now()) else { return Ok(None) };
+    let key = SessionKey { tenant: tenant.id, id };
+    let vacancy = homes::vacancy(app, key, code, request.host_key.digest()).await?;
+    Ok(vacancy.map(|vacancy| (id, code, vacancy)))
 }
 
 /// Change a listing

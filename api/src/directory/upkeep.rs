@@ -4,10 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep};
 
-use super::outcomes::note_ended;
+use super::{homes, outcomes::note_ended};
 use crate::{
     app::{App, now},
-    operations::{Ending, Happening, note},
+    operations::Ending,
     store::{Expired, Store},
 };
 
@@ -19,14 +19,16 @@ pub(crate) async fn run(app: Arc<App>) {
         sleep(TICK).await;
         app.link.give_up_overdue(Instant::now());
         app.gateway.tidy();
-        match app.store.expire(now()).await {
-            Ok(Expired { sessions, attempts }) => {
-                attempts.iter().for_each(|ended| note_ended(&app, ended));
-                sessions
-                    .iter()
-                    .for_each(|session| note(&app, Happening::SessionEnded(session, Ending::Lapsed)));
-            }
-            Err(error) => tracing::warn!(%error, "cannot expire sessions and attempts"),
+        expire(&app).await;
+    }
+}
+
+pub(super) async fn expire(app: &App) {
+    match app.store.expire(now()).await {
+        Ok(Expired { sessions, attempts }) => {
+            attempts.iter().for_each(|ended| note_ended(app, ended));
+            sessions.iter().for_each(|session| homes::ended(app, session, Ending::Lapsed, None));
         }
+        Err(error) => tracing::warn!(%error, "cannot expire sessions and attempts"),
     }
 }

@@ -1,6 +1,10 @@
 //! The steps from a request's head to its route, in order.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    net::IpAddr,
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use axum::{
     Router,
@@ -15,12 +19,16 @@ use tower::ServiceExt;
 use super::{
     Side, cors,
     counters::Cut,
-    idempotency::Repeatable,
+    idempotency::{self, Repeatable},
     rates::{Kind, Meter},
     verdict::Verdict,
 };
 use crate::{
     app::App,
+    fleet::{
+        Fleet,
+        routing::{self, Asked},
+    },
     http::{Refusal, Reply, read_body},
     identity::Caller,
 };
@@ -79,21 +87,21 @@ impl Front {
             return Ok(route(self.routes.clone(), head, body).await);
         };
         let verdict = Verdict::reach(&self.app, &head.headers).await;
-        let caller = verdict.caller();
-        if let Some(Caller::Publisher(_)) = caller {
+        if let Some(Caller::Publisher(_)) = verdict.caller() {
             self.pass.vouch();
         }
-        // A whole fleet's leases end with a restart, and each host needs its 401 to list its match again.
+        // Every lease ends with a restart, and each host needs its 401 to list its match again.
         let metered = !verdict.is_ended_lease();
-        if metered {
-            meter.admit(kind, caller, &body)?;
-        }
-        let repeatable = if caller.is_some() { Repeatable::of(&head, &body)? } else { None };
-        head.extensions.insert(verdict);
-        let answer = route(self.routes.clone(), head, body);
-        let response = match repeatable {
-            Some(repeatable) => Box::pin(repeatable.answer_once(&self.app, answer)).await?,
-            None => answer.await,
+        let response = if let Some(fleet) = &self.app.fleet {
+            let caller = verdict.claimant(&self.app, &head.headers);
+            meter.admit(kind, caller.as_ref(), &body)?;
+            head.extensions.insert(verdict);
+            self.dispatch(fleet, head, &body, caller.as_ref(), meter.source).await
+        } else {
+            if metered {
+                meter.admit(kind, verdict.caller(), &body)?;
+            }
+            carry_out(&self.app, self.routes.clone(), verdict, head, body).await?
         };
         if metered && response.status() == StatusCode::UNAUTHORIZED {
             meter.fail(Side::Public)?;
@@ -107,12 +115,54 @@ impl Front {
         if guess {
             meter.check_failures(Side::Operator)?;
         }
-        let response = route(self.routes.clone(), head, body).await;
+        let response = match &self.app.fleet {
+            Some(fleet) if guess => self.dispatch(fleet, head, &body, None, meter.source).await,
+            _ => route(self.routes.clone(), head, body).await,
+        };
         if guess && response.status() == StatusCode::UNAUTHORIZED {
             meter.fail(Side::Operator)?;
         }
         Ok(response)
     }
+
+    /// Boxed, so that a service that stands alone does not reserve room for it in each request.
+    async fn dispatch(
+        &self,
+        fleet: &Fleet,
+        mut head: Parts,
+        body: &[u8],
+        caller: Option<&Caller>,
+        source: IpAddr,
+    ) -> Response {
+        head.extensions.insert(self.side);
+        let asked = Asked { app: &self.app, fleet, head: &head, body, source, caller };
+        Box::pin(routing::dispatch(asked)).await.into_response()
+    }
+}
+
+/// Carries out a request of a fleet, which was metered and routed where it came in.
+pub(crate) async fn answer_here(app: &App, mut head: Parts, body: Bytes) -> Reply {
+    let side = head.extensions.get().copied().unwrap_or(Side::Public);
+    let routes = app.edge.routes[side as usize].get().and_then(Weak::upgrade).ok_or_else(Refusal::moving)?;
+    let routes = Arc::unwrap_or_clone(routes);
+    if side == Side::Operator {
+        return Ok(route(routes, head, body).await);
+    }
+    // A lease that was unknown here may have been adopted since.
+    let verdict = match head.extensions.remove::<Verdict>().filter(|verdict| !verdict.is_ended_lease()) {
+        Some(verdict) => verdict,
+        None => Verdict::reach(app, &head.headers).await,
+    };
+    carry_out(app, routes, verdict, head, body).await
+}
+
+async fn carry_out(app: &App, routes: Router, verdict: Verdict, mut head: Parts, body: Bytes) -> Reply {
+    let repeatable = if verdict.caller().is_some() { Repeatable::of(&head, &body)? } else { None };
+    head.extensions.insert(verdict);
+    let Some(repeatable) = repeatable else { return Ok(route(routes, head, body).await) };
+    // The key is kept here, and must not be claimed again if the route forwards the request.
+    head.headers.remove(&idempotency::KEY);
+    Box::pin(repeatable.answer_once(app, route(routes, head, body))).await
 }
 
 async fn route(routes: Router, head: Parts, body: Bytes) -> Response {

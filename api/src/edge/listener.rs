@@ -33,6 +33,8 @@ const BUFFER_BYTES: usize = 128 << 10;
 
 /// Serves until the API stops and its connections have finished. Dropping it ends them.
 pub(crate) async fn serve(listener: TcpListener, side: Side, routes: Router, app: Arc<App>) {
+    let mounted = Arc::new(routes.clone());
+    app.edge.routes[side as usize].get_or_init(|| Arc::downgrade(&mounted));
     let mut connections = JoinSet::new();
     let mut stopping = pin!(app.stopping());
     loop {

@@ -13,14 +13,18 @@ mod source;
 mod tls;
 mod verdict;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock, Weak},
+    time::Duration,
+};
 
-use axum::http::HeaderMap;
+use axum::{Router, http::HeaderMap};
 use muster_edge::{Gate, Origins, Proxies};
 use muster_shared::control::Sample;
 
 use self::{counters::Counters, idempotency::Ledger, rates::Buckets, tls::Certificates};
 pub(crate) use self::{
+    front::answer_here,
     listener::serve,
     public::*,
     rates::{Kind, Meter},
@@ -66,6 +70,8 @@ impl EdgeSettings {
 pub(crate) struct Edge {
     public_gate: Arc<Gate>,
     operator_gate: Arc<Gate>,
+    /// By [`Side`], for requests that come from other nodes. Routes hold the app, so each listener owns its own.
+    routes: [OnceLock<Weak<Router>>; 2],
     proxies: Proxies,
     buckets: Buckets,
     ledger: Arc<Ledger>,
@@ -77,6 +83,7 @@ impl Edge {
         Self {
             public_gate: Gate::new(13),
             operator_gate: Gate::new(1),
+            routes: Default::default(),
             proxies: Proxies::new("api"),
             buckets: Buckets::new(),
             ledger: Arc::default(),

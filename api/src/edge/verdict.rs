@@ -33,13 +33,19 @@ impl Verdict {
         };
         match Caller::authenticate(app, credential).await {
             Ok(caller) => Self::Known(caller),
-            Err(refusal) if is_lease(app, credential) => Self::EndedLease(refusal),
+            Err(refusal) if leaseholder(app, credential).is_some() => Self::EndedLease(refusal),
             Err(refusal) => Self::Refused(refusal),
         }
     }
 
     pub(super) fn caller(&self) -> Option<&Caller> {
         if let Self::Known(caller) = self { Some(caller) } else { None }
+    }
+
+    /// As [`Self::caller`], but a lease counts if this service issued it: another node may be its home.
+    pub(super) fn claimant(&self, app: &App, headers: &HeaderMap) -> Option<Caller> {
+        let Self::EndedLease(_) = self else { return self.caller().cloned() };
+        leaseholder(app, bearer(headers).ok()?)
     }
 
     pub(super) fn is_ended_lease(&self) -> bool {
@@ -55,9 +61,10 @@ impl Verdict {
     }
 }
 
-fn is_lease(app: &App, credential: &str) -> bool {
+fn leaseholder(app: &App, credential: &str) -> Option<Caller> {
     let issuer = &app.settings().keys.issuer;
-    issuer.verify::<LeaseClaims>(credential).is_some() || issuer.verify::<ServerKey>(credential).is_some()
+    let host = issuer.verify::<LeaseClaims>(credential).map(Caller::Host);
+    host.or_else(|| issuer.verify::<ServerKey>(credential).map(Caller::Server))
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for Caller {

@@ -6,4 +6,12 @@ use super::bus::Handler;
 pub(super) const CALLS: &[Handler] = &[
     Handler::of::<crate::directory::replica::Published>(),
     Handler::of::<crate::directory::replica::Snapshot>(),
+    Handler::of::<super::forward::Forwarded>(),
+    Handler::of::<super::forward::Poll>(),
+    Handler::of::<crate::directory::homes::Adopt>(),
+    Handler::of::<crate::directory::homes::Adopted>(),
+    Handler::of::<crate::directory::homes::Reclaimed>(),
+    Handler::of::<crate::directory::homes::Seek>(),
+    Handler::of::<crate::directory::homes::SeekCode>(),
+    Handler::of::<crate::directory::homes::WrongCode>(),
 ];

@@ -7,10 +7,12 @@ mod bus;
 mod calls;
 mod config;
 mod error;
+mod forward;
 mod members;
 mod metrics;
 mod node;
 mod records;
+pub(crate) mod routing;
 mod seal;
 mod store;
 
@@ -25,6 +27,7 @@ pub(crate) use self::{
     access::Access,
     bus::Call,
     error::FleetError,
+    forward::forward,
     node::{Node, NodeId},
     records::{Record, Stored},
     seal::Stamp,
@@ -72,6 +75,11 @@ impl Fleet {
     /// This process's life as [`Self::me`].
     pub(crate) fn epoch(&self) -> Epoch {
         self.process.epoch
+    }
+
+    /// How long a node may go unheard before it is taken for gone.
+    pub(crate) fn node_timeout(&self) -> Duration {
+        self.timeout
     }
 
     /// The live nodes, this one too, sorted by id. The last list stays while the store is down, and there is

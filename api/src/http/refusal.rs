@@ -56,6 +56,13 @@ impl Refusal {
         Self::new(Outcome::Unavailable, "the API cannot reach its mediator; try again shortly")
     }
 
+    pub(crate) fn moving() -> Self {
+        Self::new(
+            Outcome::Unavailable,
+            "the fleet is moving what this request needs to another node; try again shortly",
+        )
+    }
+
     pub(crate) fn retry_after(self, retry_after: Duration) -> Self {
         Self { retry_after, ..self }
     }

@@ -127,6 +127,11 @@ impl Issuer {
         authentic.then(|| postcard::from_bytes(claims).ok())?
     }
 
+    /// Stands for a secret in a key of the shared store.
+    pub(crate) fn blind(&self, secret: &[&[u8]]) -> String {
+        hex::encode(mac::<16>(&self.subject_key, &[b"muster/store-key/1", &secret.concat()]))
+    }
+
     /// The same user is the same player within a tenant, and unrelated across tenants.
     pub(super) fn subject(&self, tenant: TenantId, user_id: &str) -> Subject {
         Subject::from_bytes(mac(

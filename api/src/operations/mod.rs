@@ -24,7 +24,7 @@ use utoipa_axum::routes;
 use self::{audit::AuditLog, drain::Drain, timeline::Timelines};
 pub(crate) use self::{
     audit::{audit, audit_refused_reload},
-    drain::admit_new_work,
+    drain::{admit_new_work, drain_deadline},
     happening::{Ending, Happening},
     operator::Operators,
 };
@@ -96,6 +96,6 @@ pub(crate) fn run(app: Arc<App>) -> impl Future<Output = ()> + Send {
     // Read before the task starts, since a reload may come first.
     let settings = app.settings.load_full();
     async move {
-        tokio::join!(reload::follow(&app, settings), drain::enforce(&app));
+        tokio::join!(reload::follow(&app, settings), drain::enforce(&app), drain::standbys::keep_told(&app));
     }
 }

@@ -29,6 +29,8 @@ pub(crate) enum StoreError {
     Incompatible(String),
     #[error("the host has not been heard from at the mediator lately, or has stepped down")]
     HostAbsent,
+    #[error("the match is moving to another node; try again shortly")]
+    Moving,
     #[error("{free} of the match's {capacity} seats are free, which is too few")]
     NoSeat { free: u16, capacity: u16 },
     #[error("every match that meets the terms has too few free seats; try again later, or host one")]

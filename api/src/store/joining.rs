@@ -113,7 +113,8 @@ pub(crate) struct Ended {
 }
 
 /// Someone whose wrong codes are counted.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Guesser {
     Player(Subject),
     Network(IpAddr),

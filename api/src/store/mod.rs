@@ -6,6 +6,7 @@
 mod error;
 mod joining;
 mod memory;
+mod moving;
 mod records;
 mod replication;
 
@@ -18,7 +19,9 @@ use muster_shared::{
 
 #[cfg(test)]
 pub(crate) use self::memory::tests;
-pub(crate) use self::{error::StoreError, joining::*, memory::MemoryStore, records::*, replication::*};
+pub(crate) use self::{
+    error::StoreError, joining::*, memory::MemoryStore, moving::*, records::*, replication::*,
+};
 
 /// How long after its expiry an attempt's status can still be read.
 pub(crate) const STATUS_KEPT: Duration = Duration::from_secs(300);

@@ -28,6 +28,7 @@ pub(crate) struct SessionKey {
 }
 
 /// What is fixed when a host registers.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Host {
     pub(crate) session: SessionKey,
     pub(crate) code: Code,

@@ -176,6 +176,7 @@ impl<'a> Host<'a> {
             attributes,
             relay: Some(relay),
             previous_lease: None,
+            region: None,
         };
         let registration = call(service, async |api| api.register(&request).await).unwrap();
         let presence =

@@ -74,7 +74,7 @@ pub struct HostOptions {
     pub attributes: Attributes,
     /// Who can find and join the match.
     pub visibility: Visibility,
-    /// Where to list it.
+    /// Where to list it. A fleet keeps the match on a node of that region.
     pub placement: Placement,
     /// When to use the relay, if not as the tenant does by default.
     pub relay: Option<RelayPolicy>,
@@ -107,7 +107,17 @@ impl HostOptions {
 
     pub(crate) fn request(&self, host_key: PeerKey) -> Register {
         let Self { name, version, capacity, attributes, visibility, relay, .. } = self.clone();
-        Register { name, host_key, version, capacity, attributes, relay, visibility, previous_lease: None }
+        Register {
+            name,
+            host_key,
+            version,
+            capacity,
+            attributes,
+            relay,
+            visibility,
+            previous_lease: None,
+            region: None,
+        }
     }
 }
 

@@ -16,7 +16,7 @@ use crate::{
     bridge::{Bridge, Dispatch},
     interfaces::local_addresses,
     node::{Node, Output, SocketId},
-    upkeep::{News, Order, Upkeep},
+    upkeep::{News, Order, Upkeep, may_be_void},
 };
 
 /// The host's admission callback.
@@ -48,6 +48,8 @@ pub(crate) struct Session {
     banned: HashSet<Subject>,
     players: HashMap<PeerId, Subject>,
     listing: Listing,
+    /// A client's, which follows its report to the upkeep task. That asks again if the attempt was void.
+    failure: Option<Outcome>,
 }
 
 impl Session {
@@ -67,6 +69,7 @@ impl Session {
             banned: HashSet::new(),
             players: HashMap::new(),
             listing: Listing::NeverListed,
+            failure: None,
         }
     }
 
@@ -142,6 +145,9 @@ impl Session {
                 Output::Event(event) => self.pass_on(event),
             }
         }
+        if let Some(outcome) = self.failure.take() {
+            self.upkeep.order(Order::Failed(outcome));
+        }
         self.work_bridge(now);
     }
 
@@ -166,6 +172,12 @@ impl Session {
 
     fn pass_on(&mut self, event: Event) {
         match (self.role, &event) {
+            (Role::Client, &Event::JoinFailed { outcome, .. })
+                if may_be_void(outcome) && !self.upkeep.is_stopped() =>
+            {
+                self.failure = Some(outcome);
+                return;
+            }
             (Role::Client, Event::JoinFailed { outcome, .. }) => {
                 return self.events.push_back(Event::Failed((*outcome).into()));
             }

@@ -122,6 +122,10 @@ pub struct Register {
     /// join code if it can, and otherwise gets a new one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub previous_lease: Option<Token>,
+    /// Where a fleet is to keep the match; the region of the node that is asked if absent. If no node there can
+    /// take it, another region does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub region: Option<String>,
 }
 
 /// `PATCH /v1/sessions/{id}`. What is absent stays as it is.
@@ -253,6 +257,9 @@ pub enum HostEvent {
         /// What to tell them: `banned` or `revoked`.
         outcome: Outcome,
     },
+    /// The match has moved to another node of a fleet. Renew now, and report presence to the mediator that the
+    /// renewal names. Attempts that were pending are void.
+    Moved,
     /// An event from a later release, to be ignored.
     #[serde(other)]
     Unknown,

@@ -20,12 +20,17 @@ use crate::{
 };
 
 pub(crate) const KEY_BYTES: usize = 255;
-static KEY: HeaderName = HeaderName::from_static("idempotency-key");
+pub(super) static KEY: HeaderName = HeaderName::from_static("idempotency-key");
 static REPLAYED: HeaderName = HeaderName::from_static("idempotent-replayed");
 
 /// Whether a route heeds the header.
 pub(crate) fn applies(method: &Method, path: &str) -> bool {
     matches!(Kind::of(method, path), Some(Kind::Join | Kind::Registration))
+}
+
+/// Names a request's key together with its credential, if its route heeds the key.
+pub(crate) fn fingerprint(head: &Parts) -> Option<[u8; 32]> {
+    Repeatable::of(head, &[]).ok().flatten().map(|repeatable| repeatable.key)
 }
 
 /// A request that has a key.

@@ -1,13 +1,15 @@
 //! Draining: no new work, and a deadline for what runs.
 
+mod leftovers;
 pub(super) mod routes;
+pub(super) mod standbys;
 
 use std::time::Duration;
 
 use muster_shared::{Outcome, Timestamp, http::operator::DrainStatus};
 use tokio::{sync::watch, time::timeout};
 
-use super::{audit::audit_service, overview::Load, sessions};
+use super::{audit::audit_service, overview::Load};
 use crate::{
     app::{App, now},
     http::Refusal,
@@ -60,6 +62,11 @@ impl Drain {
     }
 }
 
+/// `None` unless this node drains.
+pub(crate) fn drain_deadline(app: &App) -> Option<Timestamp> {
+    app.operations.drain.deadline()
+}
+
 /// Refuses new sessions and joins while the service drains.
 pub(crate) fn admit_new_work(app: &App) -> Result<(), Refusal> {
     if app.operations.drain.deadline().is_none() {
@@ -98,14 +105,14 @@ async fn empty(app: &App, phase: Phase) -> Result<(), Refusal> {
         if *current.borrow() != phase {
             return Ok(());
         }
-        sessions::close_all(app, tenant).await?;
+        leftovers::close(app, tenant).await?;
     }
     let Phase::Until(deadline) = phase else { return Ok(()) };
     // Under the phase's lock, so that no match that follows a cancellation is cut.
     current.send_if_modified(|current| {
         let due = *current == phase;
         if due {
-            tenants.iter().for_each(|&tenant| sessions::cut_all(app, tenant));
+            tenants.iter().for_each(|&tenant| leftovers::cut(app, tenant));
             audit_service(app, "drain_deadline", None);
             *current = Phase::Emptied(deadline);
         }

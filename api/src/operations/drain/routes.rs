@@ -8,6 +8,7 @@ use muster_shared::http::operator::{DrainRequest, DrainStatus};
 use super::Phase;
 use crate::{
     app::{App, State, now},
+    fleet::Fleet,
     http::{Refusal, Reply, json, read_json},
     link,
     operations::{
@@ -62,6 +63,7 @@ async fn enter(app: State, operator: Operator, action: Action, phase: Result<Pha
             operator.require_whole_service().and(operator.require_write()).and(phase).map(|phase| {
                 app.operations.drain.0.send_replace(phase);
                 link::announce(&app);
+                app.fleet.iter().for_each(Fleet::announce);
             });
         action.conclude(&app, entered).await?;
         answer(&app).await

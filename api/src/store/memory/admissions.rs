@@ -37,6 +37,11 @@ impl Admissions {
         }
     }
 
+    /// Oldest first.
+    pub(super) fn at(&self, key: SessionKey) -> impl Iterator<Item = Subject> {
+        self.by_session.get(&key).into_iter().flatten().copied()
+    }
+
     pub(super) fn has(&self, key: SessionKey, subject: Subject) -> bool {
         self.by_player.contains(&(key.tenant, subject, key.id))
     }

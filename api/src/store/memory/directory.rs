@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     directory::{code::Code, listing},
-    store::{Access, Changes, Counts, Quota, Session, SessionKey, StoreError},
+    store::{Access, Changes, Counts, Quota, Remains, Session, SessionKey, StoreError},
 };
 
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub(super) struct Directory {
     presence_ends: BTreeSet<(Timestamp, SessionKey)>,
     /// Swept, and not yet returned by `expire`.
     lapsed: Vec<Session>,
-    departed: Departed,
+    pub(super) departed: Departed,
     pub(super) admissions: Admissions,
     pub(super) holdings: Holdings,
     pub(super) shelves: Shelves,
@@ -47,6 +47,15 @@ impl Directory {
 
     pub(super) fn take_changes(&mut self, most: usize) -> Changes {
         self.shelves.outbox.take(most, |key| &self.entries[&key].session.listing)
+    }
+
+    /// The entry, whether or not its lease runs.
+    pub(super) fn find(&self, key: SessionKey) -> Option<&Entry> {
+        self.entries.get(&key)
+    }
+
+    pub(super) fn ending_before(&self, due: Timestamp) -> Vec<SessionKey> {
+        self.lease_ends.iter().take_while(|(end, _)| *end < due).map(|&(_, key)| key).collect()
     }
 
     /// The entry, if its lease runs and is the caller's. Changes to its seats go through [`Self::reseat`].
@@ -76,12 +85,12 @@ impl Directory {
         if self.entries.len() >= quota.service {
             return Err(StoreError::Full("api.max_sessions"));
         }
-        if self.codes.contains_key(&(session.host.session.tenant, session.host.code))
-            || self.departed.withholds_code(&session.host)
+        let (tenant, code) = (session.host.session.tenant, session.host.code);
+        if self.codes.contains_key(&(tenant, code))
+            || self.departed.withholds_code(tenant, code, session.host.key_hash)
         {
             return Err(StoreError::CodeTaken);
         }
-        self.departed.forget_host(session.host.session);
         self.put(Entry::new(session));
         Ok(())
     }
@@ -92,6 +101,7 @@ impl Directory {
         self.codes.insert((key.tenant, session.host.code), key.id);
         self.lease_ends.insert((session.leased_until, key));
         self.holdings.add(session);
+        self.departed.forget(key);
         self.entries.insert(key, entry);
     }
 
@@ -115,7 +125,7 @@ impl Directory {
     ) -> Option<Session> {
         let entry = self.take(key)?;
         if farewell.is_some() || entry.claimed_at.is_some() {
-            self.departed.remember(&entry.session.host, farewell, now);
+            self.departed.remember(Remains::of(&entry.session.host, farewell), now);
         }
         Some(entry.session)
     }
@@ -179,6 +189,7 @@ impl Directory {
             return Ok(());
         }
         (entry.session.fresh_until, entry.session.present_by) = (until, now);
+        entry.moved = false;
         if before <= now {
             entry.announce_listed();
         }

@@ -24,6 +24,8 @@ pub(super) struct Entry {
     /// When the host took over from another.
     pub(super) claimed_at: Option<Timestamp>,
     pub(super) shelved: bool,
+    /// It came from another node, and its host has yet to report to this one's mediator.
+    pub(super) moved: bool,
     /// The number of the queued `Listed`; a newer one replaces it.
     listed_event: Option<u64>,
 }
@@ -41,6 +43,7 @@ impl Entry {
             stepped_down: false,
             claimed_at: None,
             shelved: false,
+            moved: false,
             listed_event: None,
         }
     }
@@ -91,7 +94,9 @@ impl Entry {
         if self.session.listing.version != version {
             return Err(StoreError::Incompatible(self.session.listing.version.clone()));
         }
-        self.session.is_visible(now).then_some(()).ok_or(StoreError::HostAbsent)
+        let is_awaited = self.moved && !self.stepped_down && now < self.session.present_by;
+        let absent = if is_awaited { StoreError::Moving } else { StoreError::HostAbsent };
+        self.session.is_visible(now).then_some(()).ok_or(absent)
     }
 
     pub(super) fn check_revision(&self, expected: Option<u64>) -> Result<()> {

@@ -79,7 +79,7 @@ impl Tables {
     }
 
     /// Ends the attempts of one player, or of all.
-    fn end_undecided(
+    pub(super) fn end_undecided(
         &mut self,
         key: SessionKey,
         of: Option<Subject>,

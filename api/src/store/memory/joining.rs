@@ -26,6 +26,9 @@ impl Tables {
     ) -> Result<Begun> {
         self.guesses.check(new.tenant, guessers, new.limits.guesses_per_minute, now)?;
         let Some(key) = code.and_then(|code| self.directory.by_code(new.tenant, code, now)) else {
+            if code.is_some_and(|code| self.directory.departed.moved_with(new.tenant, code).is_some()) {
+                return Err(StoreError::Moving);
+            }
             self.guesses.count_miss(new.tenant, guessers, now);
             return Err(StoreError::NoCode);
         };

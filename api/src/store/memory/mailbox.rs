@@ -22,6 +22,24 @@ pub(super) struct Mailbox {
 }
 
 impl Mailbox {
+    /// The mailbox at a session's new home. Its numbers begin above any that an earlier home can have given.
+    pub(super) fn resumed(term: u32, expulsions: &[(u64, Subject, Outcome)]) -> Self {
+        let event = |&(number, subject, outcome)| (number, HostEvent::Expel { subject, outcome });
+        Self {
+            events: expulsions.iter().map(event).collect(),
+            newest: u64::from(term) << 32,
+            expulsions: expulsions.iter().map(|(number, ..)| *number).collect(),
+            readers: Arc::default(),
+        }
+    }
+
+    pub(super) fn expulsions(&self) -> impl Iterator<Item = (u64, Subject, Outcome)> {
+        self.events.iter().filter_map(|(&number, event)| match *event {
+            HostEvent::Expel { subject, outcome } => Some((number, subject, outcome)),
+            _ => None,
+        })
+    }
+
     /// Queues an event and returns its number.
     pub(super) fn push(&mut self, event: HostEvent) -> u64 {
         self.newest += 1;

@@ -13,6 +13,7 @@ mod holdings;
 mod hosting;
 mod joining;
 mod mailbox;
+mod moving;
 mod orders;
 mod outbox;
 mod pending;

@@ -8,7 +8,7 @@ use std::{
 use ahash::AHashMap;
 use muster_shared::{AttemptId, Subject, Timestamp};
 
-use crate::store::SessionKey;
+use crate::store::{PartySeats, SessionKey};
 
 #[derive(Clone, Copy)]
 pub(super) struct Reservation {
@@ -53,6 +53,17 @@ impl Reservations {
     pub(super) fn within(&self, session: SessionKey) -> impl Iterator<Item = AttemptId> {
         let from = self.by_session.range((session, AttemptId::from_bytes(Default::default()))..);
         from.take_while(move |(other, _)| *other == session).map(|(_, id)| *id)
+    }
+
+    /// Passes over every reservation, which only a hand-over needs.
+    pub(super) fn at(&self, key: SessionKey) -> impl Iterator<Item = PartySeats> {
+        let own = self.running.iter().filter(move |(_, found)| found.session == key);
+        own.map(|(&reservation, &Reservation { leader, unused, until, .. })| PartySeats {
+            reservation,
+            leader,
+            unused,
+            until,
+        })
     }
 
     pub(super) fn next_lapsed(&mut self, now: Timestamp) -> Option<AttemptId> {

@@ -80,6 +80,7 @@ impl<'a> Fleet<'a> {
                 attributes: attributes(),
                 relay: None,
                 previous_lease: None,
+                region: None,
             };
             Member::list(target.api.clone(), request, socket.clone())
         };

@@ -55,6 +55,7 @@ impl Host {
             attributes: Attributes::new(),
             relay,
             previous_lease: None,
+            region: None,
         };
         let registration = api.register(&request).await?;
         let (session, renewal) = (registration.id, &registration.renewal);

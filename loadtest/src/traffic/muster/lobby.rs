@@ -86,6 +86,7 @@ impl Lobby {
             attributes: Attributes::new(),
             relay: None,
             previous_lease: None,
+            region: None,
         };
         let host = Arc::new(Host::new(self.api.register(&request).await?));
         let socket = {

@@ -153,7 +153,7 @@ impl Node {
         context.sounding.set_observers(&renewal.mediator.observers);
         context.uplink.set_bridges(&renewal.mediator.bridges);
         if let Some(presence) = &mut self.presence {
-            presence.set_mediator(&renewal.mediator);
+            presence.set_mediator(&renewal.mediator, now);
             presence.poll(context);
         }
         self.settle();

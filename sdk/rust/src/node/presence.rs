@@ -66,8 +66,13 @@ impl Presence {
         }
     }
 
-    pub(super) fn set_mediator(&mut self, mediator: &Mediator) {
+    /// A mediator that is new to the host is reported to at once: the match cannot be joined until then.
+    pub(super) fn set_mediator(&mut self, mediator: &Mediator, now: Instant) {
+        let before: Vec<_> = self.petition.addresses().collect();
         self.petition.set_mediator(&mediator.addresses);
+        if !self.petition.addresses().eq(before) {
+            self.next_report = now;
+        }
     }
 
     pub(super) fn deadline(&self) -> Instant {

@@ -35,12 +35,23 @@ pub(super) struct Clerk {
     connected: u16,
     /// What to publish once all the errands are done.
     count: Option<u16>,
+    published: Option<u16>,
 }
 
 impl Clerk {
     pub(super) fn new(request: Register) -> Self {
         let (successors, bans, changes, errands) = Default::default();
-        Self { request, stepping_down: false, successors, bans, changes, errands, connected: 0, count: None }
+        Self {
+            request,
+            stepping_down: false,
+            successors,
+            bans,
+            changes,
+            errands,
+            connected: 0,
+            count: None,
+            published: None,
+        }
     }
 
     /// Works until the game has left and all that it asked for is done.
@@ -52,8 +63,13 @@ impl Clerk {
                 self.errands.pop_front();
             }
             self.publish_count(lease).await;
-            let Ok(order) = lease.line.orders.recv_async().await else { return };
-            self.take(order);
+            tokio::select! {
+                order = lease.line.orders.recv_async() => match order {
+                    Ok(order) => self.take(order),
+                    Err(_) => return,
+                },
+                () = lease.recount.notified() => self.count = self.published,
+            }
             self.catch_up(lease.line);
         }
     }
@@ -71,6 +87,7 @@ impl Clerk {
                 }
                 self.errands.push_back(Errand::Report(attempt, report));
             }
+            Order::Failed(_) => {}
             Order::PlayerLeft => self.count_players(-1),
             Order::Update(update) => self.merge(*update),
             Order::Ban(subject) => {
@@ -127,7 +144,7 @@ impl Clerk {
         {
             lease.line.tell(News::UpdateRefused(error));
         }
-        self.count = None;
+        self.published = self.count.take().or(self.published);
     }
 
     /// Learns the listing and the bans of a session that was taken over.

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Error, HostOptions,
-    http::{Api, Backoff},
+    http::Backoff,
     regions::{Atlas, Place},
 };
 
@@ -30,29 +30,45 @@ async fn keep_listed(atlas: &Atlas, options: &HostOptions, key: PeerKey, line: &
     };
     // This call is not given up if the game leaves meanwhile, so that the listing can be removed.
     let (Place { api, region }, mut registration) = open(places, options, key).await?;
-    let (mut clerk, mut inherits) = (Clerk::new(options.request(key)), options.succeeds.is_some());
+    let request = Register { region: region.clone(), ..options.request(key) };
+    let (mut clerk, mut inherits) = (Clerk::new(request), options.succeeds.is_some());
     loop {
         line.tell(News::Placed { session: registration.id, region: region.clone() });
         line.tell(News::Registered(Box::new(registration.clone())));
         let lease = Lease::new(&api, line, registration);
-        let Some(lost) = serve(&lease, &mut clerk, &mut inherits).await else {
-            clerk.catch_up(line);
+        let Some(next) = hold(&lease, &mut clerk, &mut inherits).await? else { return Ok(()) };
+        registration = next;
+        clerk.start_over();
+    }
+}
+
+/// Returns the registration that follows this lease, or `None` once the game has left.
+async fn hold(
+    lease: &Lease<'_>,
+    clerk: &mut Clerk,
+    inherits: &mut bool,
+) -> Result<Option<Registration>, Error> {
+    let line = lease.line;
+    loop {
+        let lost = serve(lease, clerk, inherits).await;
+        clerk.catch_up(line);
+        let Some(lost) = lost else {
             // A host that has stepped down leaves the listing to its successor.
             if !clerk.stepping_down {
-                let _ = timeout(FAREWELL, api.remove(lease.session, &lease.token())).await;
+                let _ = timeout(FAREWELL, lease.api.remove(lease.session, &lease.token())).await;
             }
-            return Ok(());
+            return Ok(None);
         };
-        clerk.catch_up(line);
-        if ends_hosting(&lost) || clerk.stepping_down || inherits {
+        if ends_hosting(&lost) || clerk.stepping_down || *inherits {
             return Err(lost);
         }
         line.tell(News::Delisted(lost));
-        registration = tokio::select! {
-            registration = relist(&lease, &mut clerk) => registration?,
-            () = line.left() => return Ok(()),
-        };
-        clerk.start_over();
+        tokio::select! {
+            relisted = relist(lease, clerk) => if let Some(registration) = relisted? {
+                return Ok(Some(registration));
+            },
+            () = line.left() => return Ok(None),
+        }
     }
 }
 
@@ -64,7 +80,7 @@ async fn open(
 ) -> Result<(Place, Registration), Error> {
     let mut failure = None;
     for place in places {
-        match register(&place.api, options, key).await {
+        match register(&place, options, key).await {
             Ok(registration) => return Ok((place, registration)),
             Err(error) if error.is_passing() || error.outcome() == Outcome::NotFound => {
                 failure.get_or_insert(error);
@@ -75,10 +91,14 @@ async fn open(
     Err(failure.unwrap_or_else(|| Outcome::Unavailable.into()))
 }
 
-async fn register(api: &Api, options: &HostOptions, host_key: PeerKey) -> Result<Registration, Error> {
+async fn register(
+    Place { api, region }: &Place,
+    options: &HostOptions,
+    host_key: PeerKey,
+) -> Result<Registration, Error> {
     match options.succeeds {
         Some(session) => api.take_over(session, &Takeover { host_key }).await,
-        None => api.register(&options.request(host_key)).await,
+        None => api.register(&Register { region: region.clone(), ..options.request(host_key) }).await,
     }
 }
 
@@ -103,7 +123,8 @@ async fn serve(lease: &Lease<'_>, clerk: &mut Clerk, inherits: &mut bool) -> Opt
     }
 }
 
-async fn relist(old: &Lease<'_>, clerk: &mut Clerk) -> Result<Registration, Error> {
+/// `None` if the old lease turns out to run still.
+async fn relist(old: &Lease<'_>, clerk: &mut Clerk) -> Result<Option<Registration>, Error> {
     let (mut backoff, mut failure) = (Backoff::new(), None::<Error>);
     loop {
         backoff.wait(failure.as_ref()).await;
@@ -119,14 +140,18 @@ async fn relist(old: &Lease<'_>, clerk: &mut Clerk) -> Result<Registration, Erro
     }
 }
 
-async fn register_again(old: &Lease<'_>, clerk: &mut Clerk) -> Result<Registration, Error> {
+async fn register_again(old: &Lease<'_>, clerk: &mut Clerk) -> Result<Option<Registration>, Error> {
     clerk.catch_up(old.line);
     if clerk.stepping_down {
         return Err(Error::new(Outcome::Closed, "the host stepped down while it was not listed"));
     }
     // While this host was cut off, the match may have lived on, been closed, or been given to another.
-    match old.api.remove(old.session, &old.token()).await {
+    match old.resume().await {
+        Ok(()) => Ok(None),
         Err(error) if ends_hosting(&error) || error.is_passing() => Err(error),
-        _ => old.api.register(&Register { previous_lease: Some(old.token()), ..clerk.request.clone() }).await,
+        Err(_) => {
+            let request = Register { previous_lease: Some(old.token()), ..clerk.request.clone() };
+            old.api.register(&request).await.map(Some)
+        }
     }
 }

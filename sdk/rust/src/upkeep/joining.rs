@@ -1,5 +1,7 @@
 //! Getting a client its grant.
 
+use std::time::Duration;
+
 use muster_shared::{
     Outcome, Token,
     http::{JoinGrant, JoinRequest},
@@ -13,21 +15,46 @@ use crate::{
     regions::{Atlas, Place},
 };
 
+/// A player is waiting, and one node's loss voids an attempt only once.
+const TRIES: usize = 3;
+/// How long a failed join waits to hear whether the service still knows of it.
+const VERDICT_WITHIN: Duration = Duration::from_secs(3);
+
 pub(crate) async fn join(atlas: &Atlas, options: JoinOptions, line: Line) {
-    let obtained = tokio::select! {
-        obtained = obtain(atlas, &options, &line) => obtained,
-        () = line.left() => return,
-    };
-    match obtained {
-        Ok((api, JoinGrant { meeting, report_token })) => {
-            line.tell(News::Granted(Box::new(meeting)));
-            tokio::select! {
-                () = report(&api, &report_token, &line) => {}
-                () = async { line.left().await; tokio::time::sleep(FAREWELL / 2).await } => {}
-            }
+    // Only the backend can ask for another grant.
+    let tries = if matches!(options.target, Target::Grant(_)) { 1 } else { TRIES };
+    for tries_left in (0..tries).rev() {
+        let obtained = tokio::select! {
+            obtained = obtain(atlas, &options, &line) => obtained,
+            () = line.left() => return,
+        };
+        let (api, JoinGrant { meeting, report_token }) = match obtained {
+            Ok(obtained) => obtained,
+            Err(error) => return line.tell(News::Failed(error)),
+        };
+        line.tell(News::Granted(Box::new(meeting)));
+        let failure = tokio::select! {
+            failure = report(&api, &report_token, &line) => failure,
+            () = async { line.left().await; tokio::time::sleep(FAREWELL / 2).await } => None,
+        };
+        match failure {
+            Some(Failure { void: true, .. }) if tries_left > 0 => {}
+            Some(Failure { outcome, .. }) => return line.tell(News::Failed(outcome.into())),
+            None => return,
         }
-        Err(error) => line.tell(News::Failed(error)),
     }
+}
+
+/// Whether a join can end like this because its node was lost or drained.
+pub(crate) fn may_be_void(outcome: Outcome) -> bool {
+    use Outcome::{HostUnreachable, MediatorUnreachable, Unavailable};
+    matches!(outcome, HostUnreachable | MediatorUnreachable | Unavailable)
+}
+
+struct Failure {
+    outcome: Outcome,
+    /// The service has dropped the attempt, so another may well succeed.
+    void: bool,
 }
 
 async fn obtain(atlas: &Atlas, options: &JoinOptions, line: &Line) -> Result<(Api, JoinGrant), Error> {
@@ -76,11 +103,20 @@ fn decode(grant: &Token) -> Result<JoinGrant, Error> {
     JoinGrant::decode(grant.expose()).map_err(|error| Error::new(Outcome::InvalidRequest, error.to_string()))
 }
 
-/// Sends the game's reports until it leaves. A lost report costs only a less exact timeline.
-async fn report(api: &Api, token: &Token, line: &Line) {
-    while let Ok(order) = line.orders.recv_async().await {
-        if let Order::Report(attempt, report) = order {
-            let _ = api.report(attempt, token, &report).await;
+/// Sends the game's reports until it leaves or the join fails. A lost report costs only a less exact timeline.
+async fn report(api: &Api, token: &Token, line: &Line) -> Option<Failure> {
+    let mut forgotten = false;
+    loop {
+        match line.orders.recv_async().await.ok()? {
+            Order::Report(attempt, report) => {
+                let answer = tokio::time::timeout(VERDICT_WITHIN, api.report(attempt, token, &report)).await;
+                let refusal = answer.ok().and_then(Result::err);
+                forgotten = refusal.is_some_and(|refusal| refusal.outcome() == Outcome::NotFound);
+            }
+            Order::Failed(outcome) => {
+                return Some(Failure { outcome, void: forgotten || outcome == Outcome::Unavailable });
+            }
+            _ => {}
         }
     }
 }

@@ -27,16 +27,33 @@ pub(super) struct Lease<'a> {
     pub(super) line: &'a Line,
     pub(super) session: SessionId,
     code: String,
-    first: Renewal,
+    latest: Mutex<Renewal>,
     token: Mutex<Token>,
+    /// The number of the last event, and whether any has said that the match is listed.
+    heard: Mutex<(u64, bool)>,
     renew_early: Notify,
+    renew_now: Notify,
+    /// The new home's count of players may be behind.
+    pub(super) recount: Notify,
 }
 
 impl<'a> Lease<'a> {
     pub(super) fn new(api: &'a Api, line: &'a Line, registration: Registration) -> Self {
         let token = Mutex::new(registration.lease.clone());
-        let Registration { id: session, code, renewal: first, .. } = registration;
-        Self { api, line, session, code, first, token, renew_early: Notify::new() }
+        let Registration { id: session, code, renewal, .. } = registration;
+        let (heard, renew_early, renew_now, recount) = Default::default();
+        Self {
+            api,
+            line,
+            session,
+            code,
+            latest: Mutex::new(renewal),
+            token,
+            heard,
+            renew_early,
+            renew_now,
+            recount,
+        }
     }
 
     /// The one that the latest renewal gave.
@@ -58,14 +75,17 @@ impl<'a> Lease<'a> {
     }
 
     async fn renew(&self) -> Error {
-        let mut renewal = self.first.clone();
         loop {
+            let renewal = self.latest.lock().clone();
             let life = renewal.lease_expires_at_ms.since(renewal.now_ms).max(Duration::from_millis(300));
             let early = async {
                 sleep(SHORTEST_INTERVAL).await;
                 self.renew_early.notified().await;
             };
-            let _ = timeout(life / 3, early).await;
+            tokio::select! {
+                _ = timeout(life / 3, early) => {}
+                () = self.renew_now.notified() => {}
+            }
             let renewed = match timeout(life - life / 3, self.renew_once()).await {
                 Ok(Ok(renewed)) => renewed,
                 Ok(Err(lost)) => return lost,
@@ -74,10 +94,23 @@ impl<'a> Lease<'a> {
                     return Error::new(Outcome::Unavailable, detail);
                 }
             };
-            *self.token.lock() = renewed.lease;
-            renewal = renewed.renewal;
-            self.line.tell(News::Renewed(renewal.clone()));
+            self.take(renewed);
         }
+    }
+
+    fn take(&self, Renewed { lease, renewal }: Renewed) {
+        *self.token.lock() = lease;
+        *self.latest.lock() = renewal.clone();
+        self.line.tell(News::Renewed(renewal));
+    }
+
+    /// Carries on with a lease that was given up, if the service has kept it, as a fleet does through an outage.
+    pub(super) async fn resume(&self) -> Result<(), Error> {
+        self.take(self.api.renew(self.session, &self.token()).await?);
+        if self.heard.lock().1 {
+            self.pass_on(HostEvent::Listed);
+        }
+        Ok(())
     }
 
     async fn renew_once(&self) -> Result<Renewed, Error> {
@@ -91,12 +124,13 @@ impl<'a> Lease<'a> {
     }
 
     async fn listen(&self) -> Error {
-        let (mut after, mut backoff) = (0, Backoff::new());
+        let mut backoff = Backoff::new();
         loop {
+            let (after, _) = *self.heard.lock();
             match self.api.events(self.session, &self.token(), after).await {
                 Ok(mut events) => {
                     while let Some((number, event)) = events.next().await {
-                        (after, backoff) = (number, Backoff::new());
+                        (self.heard.lock().0, backoff) = (number, Backoff::new());
                         self.pass_on(event);
                     }
                     backoff.wait(None).await;
@@ -110,7 +144,12 @@ impl<'a> Lease<'a> {
     fn pass_on(&self, event: HostEvent) {
         match event {
             HostEvent::Listed => {
-                self.line.tell(News::Listed { session: self.session, code: self.code.clone() })
+                self.heard.lock().1 = true;
+                self.line.tell(News::Listed { session: self.session, code: self.code.clone() });
+            }
+            HostEvent::Moved => {
+                self.renew_now.notify_one();
+                self.recount.notify_one();
             }
             HostEvent::Expel { subject, outcome } => self.line.tell(News::Expel(subject, outcome)),
             HostEvent::Attempt(offer) => self.line.tell(News::Offer(offer)),

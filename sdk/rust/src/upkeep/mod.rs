@@ -15,7 +15,10 @@ use muster_shared::{
 };
 use tokio::sync::watch;
 
-pub(crate) use self::{hosting::host, joining::join};
+pub(crate) use self::{
+    hosting::host,
+    joining::{join, may_be_void},
+};
 use crate::Error;
 
 /// How long leaving waits for the last reports and the listing's removal.
@@ -52,6 +55,8 @@ pub(crate) enum News {
 /// What the game has to tell the service.
 pub(crate) enum Order {
     Report(AttemptId, OutcomeReport),
+    /// A client's join ended in a way that the loss of a node may be behind.
+    Failed(Outcome),
     PlayerLeft,
     Update(Box<Update>),
     Ban(Subject),

@@ -1,0 +1,74 @@
+//! What a home does unasked.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::{StreamExt, stream};
+use tokio::time::{Instant, sleep};
+
+use super::{adoption::take_in_orphans, finding::note_generation, handover::shed, record::LIFE};
+use crate::{
+    app::{App, now},
+    fleet::Fleet,
+};
+
+pub(super) const TICK: Duration = Duration::from_millis(100);
+/// How many sessions are written, adopted or handed over at a time.
+pub(super) const AT_ONCE: usize = 64;
+
+/// Runs until it is dropped.
+pub(crate) async fn run(app: Arc<App>) {
+    let Some(fleet) = &app.fleet else { return };
+    tokio::join!(
+        keep_records(&app, fleet),
+        keep_leases(&app, fleet),
+        take_in_orphans(&app, fleet),
+        shed(&app, fleet)
+    );
+}
+
+/// Writes what has changed, and everything when the store may have lost it or would let it expire.
+async fn keep_records(app: &App, fleet: &Fleet) {
+    let (homes, mut refreshed_in, mut refreshed_at) = (&app.directory.homes, 0, Instant::now());
+    loop {
+        sleep(TICK).await;
+        let (generation, _) = note_generation(app, fleet);
+        if fleet.check().is_err() {
+            continue;
+        }
+        if generation != refreshed_in || refreshed_at.elapsed() > LIFE / 3 {
+            (refreshed_in, refreshed_at) = (generation, Instant::now());
+            let tenures: Vec<_> = homes.tenures.lock().values().cloned().collect();
+            for tenure in tenures {
+                tenure.refresh(app).await;
+            }
+        }
+        let unwritten = std::mem::take(&mut *homes.unwritten.lock());
+        let writes = stream::iter(unwritten).for_each_concurrent(AT_ONCE, |id| async move {
+            if let Some(tenure) = homes.tenure(id)
+                && tenure.settle(app, fleet).await.is_err()
+            {
+                homes.unwritten.lock().insert(id);
+            }
+        });
+        writes.await;
+    }
+}
+
+/// A host that talks through another node cannot renew while the store is down, so no lease lapses until the
+/// fleet has found together again.
+async fn keep_leases(app: &App, fleet: &Fleet) {
+    let mut cut_off_at = None;
+    loop {
+        sleep(TICK).await;
+        if fleet.check().is_err() {
+            cut_off_at = Some(Instant::now());
+        }
+        if cut_off_at.is_some_and(|at| at.elapsed() < fleet.node_timeout() * 2) {
+            let (settings, now) = (app.settings(), now());
+            let lease = settings.config.lease();
+            for session in app.store.prolong(now + lease / 2, now + lease, now) {
+                app.link.send(&session.presence_grant(settings.config.presence()));
+            }
+        }
+    }
+}

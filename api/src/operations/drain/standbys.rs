@@ -1,0 +1,43 @@
+//! Telling the mediator where its pairs can go, and when to send them there.
+
+use std::{sync::Arc, time::Duration};
+
+use muster_shared::{Standbys, control::Command};
+
+use crate::{
+    app::App,
+    fleet::{Fleet, Node, NodeId},
+};
+
+/// How late a new link, or a change in the fleet or the drain, is noticed.
+const TICK: Duration = Duration::from_millis(50);
+
+/// Runs until it is dropped.
+pub(in crate::operations) async fn keep_told(app: &App) {
+    let Some(fleet) = &app.fleet else { return };
+    let mut told = None;
+    loop {
+        tokio::time::sleep(TICK).await;
+        // Before the first contact with the store, what the mediator has is better than nothing.
+        let Some(link) = app.link.welcome().filter(|_| !fleet.nodes().borrow().is_empty()) else { continue };
+        let orders = (choose(fleet), super::drain_deadline(app).is_some());
+        if !told.as_ref().is_some_and(|(over, last)| Arc::ptr_eq(over, &link) && *last == orders) {
+            app.link.send(&Command::SetStandbys(orders.0));
+            app.link.send(&Command::Evacuate(orders.1));
+            told = Some((link, orders));
+        }
+    }
+}
+
+pub(super) fn choose(fleet: &Fleet) -> Standbys {
+    let nodes = fleet.nodes().borrow().clone();
+    Standbys::new(ranked(&nodes, fleet.me()).into_iter().filter_map(|node| node.mediator.as_ref()))
+}
+
+/// The same region first, and then in a ring by id, so that each node stands by for a different one.
+fn ranked(nodes: &[Node], me: NodeId) -> Vec<&Node> {
+    let region = nodes.iter().find(|node| node.id == me).map(|node| &node.region);
+    let mut others: Vec<_> = nodes.iter().filter(|node| node.id != me && !node.draining).collect();
+    others.sort_by_key(|node| (Some(&node.region) != region, node.id < me, node.id));
+    others
+}
