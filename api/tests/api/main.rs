@@ -4,6 +4,7 @@ mod directory;
 mod edge;
 mod fake_gateway;
 mod fake_mediator;
+mod fleet;
 mod identity;
 mod operations;
 mod rooms;

@@ -156,6 +156,11 @@ fn explain(key: &str, message: &str) -> String {
     // Serde would repeat the value, which may be the key itself.
     if (is_list("publisher_keys") || is_list("operator")) && message.starts_with("invalid type: string") {
         "expected tables with a name and a sha256, never the key itself; `muster keys add` writes one".into()
+    } else if key == "api.fleet" && message.starts_with("invalid type: string") {
+        "expected a table; write [api.fleet], with the URL in its `store`".into()
+    } else if key == "api.fleet.password" {
+        "no password belongs in this file; put it in a secret, and name that in api.fleet.password_secret"
+            .into()
     } else if message.starts_with("unknown field") {
         format!("{}; correct its spelling or its table, or remove it", message.replacen("field", "key", 1))
     } else if message.starts_with("missing field") {

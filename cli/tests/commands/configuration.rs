@@ -99,6 +99,38 @@ fn utf_16_is_named() {
 }
 
 #[test]
+fn a_fleets_table_is_checked_without_its_store_and_no_password_is_repeated() {
+    let dir = folder();
+    let with = |table: &str| check(&dir, FILE.replace("lease_seconds = 7", &format!("fleet = {table}")));
+    let url = " Valkey+Sentinel://127.0.0.1:1, [::1]:1/main/2 ";
+    assert_eq!(with(&format!("{{ store = '{url}' }}")).unwrap()["api"]["fleet"]["node_timeout_ms"], 3000);
+    for (table, key, remedy) in [
+        ("'redis://:hush@localhost'", "fleet:", "[api.fleet]"),
+        ("{}", "fleet.store", "redis://HOST:PORT"),
+        ("{ store = 'redis://:hush@localhost' }", "fleet.store", "password_secret"),
+        ("{ store = 'redis://localhost?password=hush' }", "fleet.store", "password_secret"),
+        ("{ store = 'redis://user:hush' }", "fleet.store", "HOST:PORT"),
+        ("{ store = 'hush://localhost' }", "fleet.store", "scheme"),
+        ("{ store = 'redis://localhost/hush' }", "fleet.store", "/0"),
+        ("{ store = 'redis://localhost:1,localhost:2' }", "fleet.store", "redis+cluster"),
+        ("{ store = 'redis+cluster://localhost/1' }", "fleet.store", "api.fleet.prefix"),
+        ("{ store = 'redis+sentinel://localhost' }", "fleet.store", "/MASTER"),
+        ("{ store = 'redis://localhost', password = 'hush' }", "fleet.password", "password_secret"),
+        ("{ store = 'redis://localhost', password_secret = 'hush!' }", "fleet.password_secret", "name"),
+        ("{ store = 'redis://localhost', password_secret = 'absent' }", "fleet.password_secret", "absent"),
+        ("{ store = 'redis://localhost', username = 'muster' }", "fleet.username", "password_secret"),
+        ("{ store = 'redis://localhost', ca_file = 'ca.pem' }", "fleet.ca_file", "rediss"),
+        ("{ store = 'rediss://localhost', ca_file = 'muster.toml' }", "fleet.ca_file", "PEM"),
+        ("{ store = 'redis://localhost', prefix = '{a}' }", "fleet.prefix", "a-z"),
+        ("{ store = 'redis://localhost', node_timeout_ms = 3 }", "fleet.node_timeout_ms", "300"),
+    ] {
+        let said = with(table).unwrap_err();
+        assert_says(&said, &[&format!("muster.toml:4: api.{key}"), remedy]);
+        assert!(!said.contains("hush"), "{said}");
+    }
+}
+
+#[test]
 fn a_pasted_key_is_not_repeated() {
     for value in ["\"mk1.hush\"", "[\"mk1.hush\"]", "[mk1.hush]"] {
         let said = check(&folder(), format!("{FILE}publisher_keys = {value}\n")).unwrap_err();

@@ -1,0 +1,4 @@
+//! Several APIs on one real store.
+
+mod membership;
+mod rig;
