@@ -91,6 +91,8 @@ impl Api {
         background.spawn(directory::replica::replicate(app.clone()));
         background.spawn(directory::homes::run(app.clone()));
         background.spawn(rooms::run(app.clone()));
+        background.spawn(rooms::fleet::run(app.clone()));
+        background.spawn(link::follow_fleet(app.clone()));
         background.spawn(identity::run(app.clone()));
         background.spawn(sanctions::run(app.clone()));
         background.spawn(operations::run(app.clone()));

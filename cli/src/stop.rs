@@ -13,6 +13,12 @@ pub(crate) fn hangups() -> Result<Signal> {
     signal(SignalKind::hangup()).context("cannot catch SIGHUP")
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Haste {
+    AtOnce,
+    AfterDrain,
+}
+
 /// Catches Ctrl-C and SIGTERM from its creation on.
 pub(crate) struct Stop {
     interrupt: Signal,
@@ -40,10 +46,15 @@ impl Stop {
 
     /// Cancel-safe.
     pub(crate) async fn requested(&mut self) {
+        self.next().await;
+    }
+
+    /// Cancel-safe.
+    pub(crate) async fn next(&mut self) -> Haste {
         tokio::select! {
-            _ = self.interrupt.recv() => {}
-            _ = self.terminate.recv() => {}
-            () = self.input_closed.notified() => {}
+            _ = self.interrupt.recv() => Haste::AtOnce,
+            _ = self.terminate.recv() => Haste::AfterDrain,
+            () = self.input_closed.notified() => Haste::AtOnce,
         }
     }
 }

@@ -8,10 +8,13 @@ use muster_shared::{
     control::Sample,
     gateway::{Addresses, Command},
 };
+use parking_lot::Mutex;
+use tokio::sync::watch;
 
 use crate::{
     bridge::Bridge,
     hub::Hub,
+    link::Memo,
     script::Scripts,
     setup::Settings,
     transport::{udp, websocket::Door},
@@ -26,6 +29,10 @@ pub(crate) struct App {
     pub(crate) udp: udp::Listeners,
     pub(crate) epoch: Epoch,
     pub(crate) websocket_url: String,
+    pub(crate) memo: Memo,
+    /// The latest `Serve`. It is held while it is put in force.
+    pub(crate) served: Mutex<Command>,
+    pub(crate) leaving: watch::Sender<bool>,
 }
 
 impl App {
@@ -40,6 +47,28 @@ impl App {
     }
 
     pub(crate) fn obey(&self, command: Command) {
+        let Command::Serve { mediators, .. } = &command else { return self.carry_out(command) };
+        self.memo.keep(mediators);
+        *self.served.lock() = command;
+        self.serve();
+    }
+
+    /// Drains for good, whatever the API says.
+    pub(crate) fn leave(&self) {
+        self.leaving.send_replace(true);
+        self.serve();
+    }
+
+    /// Puts the latest `Serve` in force.
+    pub(crate) fn serve(&self) {
+        let mut served = self.served.lock();
+        if let Command::Serve { draining, .. } = &mut *served {
+            *draining |= *self.leaving.borrow();
+        }
+        self.carry_out(served.clone());
+    }
+
+    fn carry_out(&self, command: Command) {
         if let Command::Serve { tenants, mediators, .. } = &command {
             self.udp.set_tenants(tenants);
             self.bridge.set_mediators(mediators.iter().map(|target| target.send_to).collect());

@@ -31,6 +31,8 @@ pub struct Config {
     pub forwarding_header: ForwardingHeader,
     /// The origins, such as `https://play.example.com`, whose pages may connect.
     pub origins: Vec<String>,
+    /// How long rooms and bridges may run on after SIGTERM.
+    pub drain_seconds: u64,
     /// The certificate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tls: Option<TlsConfig>,
@@ -57,6 +59,8 @@ impl Default for Config {
             forwarding_header: ForwardingHeader::default(),
             // No cookie counts here, so another site's page can do nothing that a program could not.
             origins: vec!["*".into()],
+            // Well within the 90 s that systemd waits.
+            drain_seconds: 30,
             tls: None,
             connections: ConnectionsConfig::default(),
             quic: UdpConfig::default(),
@@ -97,6 +101,7 @@ impl Config {
         self.proxy_url()?;
         check_range("gateway.connections.max", self.connections.max as u64, 1..=100_000_000)?;
         check_range("gateway.connections.ping_seconds", self.connections.ping_seconds, 1..=3600)?;
+        check_range("gateway.drain_seconds", self.drain_seconds, 0..=86_400)?;
         Listeners::validate(&self.quic, &self.enet)?;
         GameConfig::validate_all(&self.games)?;
         self.rooms.validate().map_err(|(key, problem)| ConfigError::new(key, problem))

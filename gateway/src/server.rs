@@ -4,7 +4,10 @@ use std::{io, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use arc_swap::ArcSwap;
 use muster_edge::ConfigError;
-use muster_shared::{Epoch, gateway::Addresses};
+use muster_shared::{
+    Epoch,
+    gateway::{Addresses, Command},
+};
 use parking_lot::Mutex;
 use tokio::{
     sync::{mpsc, watch},
@@ -27,6 +30,7 @@ use crate::{
 
 /// How long players get to hear that the gateway is going.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
+const DRAIN_CHECK: Duration = Duration::from_millis(50);
 const CERTIFICATE_CHECK: Duration = Duration::from_secs(1);
 
 /// A running gateway. Dropping it stops it.
@@ -69,7 +73,7 @@ pub enum StartError {
 }
 
 impl Gateway {
-    /// Binds every listener and starts serving. Nobody is admitted before an API has connected.
+    /// Binds every listener and starts serving. Nobody is admitted to a room before an API has connected.
     pub async fn start(setup: Setup) -> Result<Self, StartError> {
         let settings = Arc::new(Settings::new(&setup)?);
         let scripts = Arc::new(setup.load_scripts()?);
@@ -87,7 +91,15 @@ impl Gateway {
         settings.warn_of_unreachable_host();
 
         let (events, queued) = mpsc::channel(link::QUEUED_EVENTS);
+        let memo = link::Memo::read(path);
         let app = Arc::new(App {
+            served: Mutex::new(Command::Serve {
+                tenants: Vec::new(),
+                mediators: memo.mediators(),
+                draining: false,
+            }),
+            memo,
+            leaving: watch::Sender::new(false),
             hub: Hub::new(setup.config.rooms.clone(), scripts.clone(), events),
             scripts,
             bridge: Bridge::new(),
@@ -97,6 +109,7 @@ impl Gateway {
             epoch: Epoch::random(&mut rand::rng()),
             settings: ArcSwap::new(settings),
         });
+        app.serve();
         let (running, mut listeners, mut background) =
             (watch::Sender::new(()), JoinSet::new(), JoinSet::new());
         listeners.spawn(websocket::serve(tcp, app.clone(), running.subscribe()));
@@ -135,6 +148,20 @@ impl Gateway {
     /// What players are told.
     pub fn addresses(&self) -> Addresses {
         self.app.addresses()
+    }
+
+    /// Takes no new rooms, seats or bridges from now on. Completes when the last has gone, or after
+    /// `drain_seconds`.
+    pub async fn drain(&self) {
+        let seconds = self.app.settings().config.drain_seconds;
+        self.app.leave();
+        tracing::info!("draining for up to {seconds} s; signal again to stop at once");
+        let emptied = async {
+            while self.app.hub.has_rooms() || self.app.bridge.is_in_use() {
+                sleep(DRAIN_CHECK).await;
+            }
+        };
+        let _ = timeout(Duration::from_secs(seconds), emptied).await;
     }
 
     /// Closes the listeners, and gives players a second to hear why their connections end.

@@ -3,7 +3,10 @@
 //! It is framed, opened and extended as the [mediator's](crate::control) is: the API connects and sends a
 //! [`Hello`](crate::control::Hello), and the gateway answers with [`Welcome`] and then every room that it has.
 
-use std::net::{IpAddr, SocketAddr};
+use std::{
+    net::{IpAddr, SocketAddr},
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +18,8 @@ use crate::{
 
 /// The version that this release speaks.
 pub const VERSION: u16 = 1;
+/// A gateway opens no room on an answer that comes later than this after its [`Event::ClaimName`].
+pub const NAME_ASKED_WITHIN: Duration = Duration::from_secs(2);
 
 /// Pairs a question with its answer, within one connection and direction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -119,6 +124,11 @@ pub enum Command {
     Close(TenantId, RoomId),
     /// Answered by [`Event::Stats`].
     QueryStats,
+    /// Whether the tenants have other gateways too, so that a player's new room needs [`Event::ClaimName`].
+    /// Sent once on each connection. A gateway starts out without.
+    ShareNames(bool),
+    /// Answers [`Event::ClaimName`]. A refusal has the outcome and the detail that the player is told.
+    NameClaimed(RequestId, Result<(), (Outcome, String)>),
 }
 
 /// From a gateway to the API.
@@ -145,4 +155,15 @@ pub enum Event {
     Moved(Addresses),
     /// The gateway's metrics.
     Stats(Vec<Sample>),
+    /// Asks whether a room of this name may be opened here. Answered by [`Command::NameClaimed`].
+    ClaimName {
+        /// Names the answer.
+        request: RequestId,
+        /// The room's tenant.
+        tenant: TenantId,
+        /// Never empty.
+        name: String,
+    },
+    /// The gateway takes no new rooms, seats or bridges, and will stop once its players have gone.
+    Leaving,
 }

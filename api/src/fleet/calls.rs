@@ -14,4 +14,12 @@ pub(super) const CALLS: &[Handler] = &[
     Handler::of::<crate::directory::homes::Seek>(),
     Handler::of::<crate::directory::homes::SeekCode>(),
     Handler::of::<crate::directory::homes::WrongCode>(),
+    Handler::of::<crate::rooms::fleet::CloseRoom>(),
+    Handler::of::<crate::rooms::fleet::HasRoom>(),
+    Handler::of::<crate::rooms::fleet::MatchRoom>(),
+    Handler::of::<crate::rooms::fleet::RetellRooms>(),
+    Handler::of::<crate::rooms::fleet::RoomNews>(),
+    Handler::of::<crate::rooms::fleet::SeatHere>(),
+    Handler::of::<crate::rooms::fleet::SpareRooms>(),
+    Handler::of::<crate::rooms::fleet::YieldName>(),
 ];

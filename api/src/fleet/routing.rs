@@ -16,6 +16,7 @@ use crate::{
     edge::{self, Side, idempotency},
     http::{Refusal, Reply},
     identity::Caller,
+    rooms,
 };
 
 /// Before each look for a session that was not where it was thought to be. A hand-over takes a write or two.
@@ -49,6 +50,10 @@ async fn home_of(asked: &Asked<'_>) -> Result<Option<Home>, Refusal> {
         (Side::Operator, _, "DELETE", ["v1", "ops", "sessions", id]) => id.parse().ok().map(Home::Session),
         (Side::Operator, ..) | (_, None, ..) => None,
         (_, Some(Caller::Host(lease)), ..) => Some(Home::Session(lease.session.id)),
+        (_, Some(Caller::Server(lease)), ..) => Some(Home::Node(lease.node(asked.fleet))),
+        (.., "POST", ["v1", "servers"]) => {
+            Some(Home::Chosen(rooms::fleet::server_home(asked.app, asked.fleet)?))
+        }
         (.., "POST", ["v1", "sessions"]) => homes::of_registration(asked)?,
         (.., ["v1", "sessions", id, ..]) => id.parse().ok().map(Home::Session),
         (.., "POST", ["v1", "joins"]) => homes::of_join(asked).await?,

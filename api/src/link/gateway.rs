@@ -3,35 +3,42 @@
 use std::{
     collections::{BTreeMap, VecDeque},
     sync::Arc,
+    time::{Duration, Instant},
 };
 
 use ahash::AHashMap;
 use muster_shared::{
     Outcome, Subject, TenantId,
     control::{self, Sample},
-    gateway::{self, Command, Event, RequestId, Welcome},
+    gateway::{self, Addresses, BridgeTarget, Command, Event, RequestId, Welcome},
     room::{RoomId, RoomInfo},
 };
 use parking_lot::Mutex;
 use tokio::{sync::oneshot, time::timeout};
 
 use super::{
+    bridges,
     connection::Peer,
     line::{ANSWER_WITHIN, Line, Scrapes},
 };
 use crate::{
     app::App,
+    http::Refusal,
     identity::check_standing,
     operations::admit_new_work,
     rooms::{self, Applicant},
     store::StoreError,
 };
 
+const SETTLES_IN: Duration = Duration::from_secs(2);
+
 pub(crate) struct GatewayLink {
     line: Line<Kept, Waiting>,
     is_configured: bool,
     /// Held from reading what is served until it is queued, so that the newest is the last.
     announcing: Mutex<()>,
+    /// When the link last went up or down.
+    switched_at: Mutex<Instant>,
 }
 
 #[derive(Default)]
@@ -42,6 +49,7 @@ struct Kept {
     /// and repeating a cut would close a player who has come back since.
     cuts: BTreeMap<(TenantId, Option<Subject>), (u64, Outcome)>,
     serial: u64,
+    remote_mediators: Vec<BridgeTarget>,
 }
 
 #[derive(Default)]
@@ -50,11 +58,17 @@ struct Waiting {
     scrapes: Scrapes,
     /// The newest serial number before each unanswered `QueryStats`, whose answer confirms all up to it.
     queries: VecDeque<u64>,
+    is_leaving: bool,
 }
 
 impl GatewayLink {
     pub(crate) fn new(is_configured: bool) -> Self {
-        Self { line: Line::default(), is_configured, announcing: Mutex::default() }
+        Self {
+            line: Line::default(),
+            is_configured,
+            announcing: Mutex::default(),
+            switched_at: Mutex::new(Instant::now()),
+        }
     }
 
     /// The gateway's greeting, with its present addresses, while the link is up.
@@ -67,9 +81,36 @@ impl GatewayLink {
         self.is_configured && self.welcome().is_none()
     }
 
-    pub(super) fn bridges(&self) -> Vec<String> {
-        let welcome = self.line.with(|kept, _| kept.welcome.clone());
-        welcome.iter().map(|welcome| format!("{}/v1/bridge", welcome.addresses.websocket)).collect()
+    pub(super) fn last_welcome(&self) -> Option<Arc<Welcome>> {
+        self.line.with(|kept, _| kept.welcome.clone())
+    }
+
+    /// Its addresses, while the link is up and the gateway is not about to stop.
+    pub(crate) fn offered(&self) -> Option<Addresses> {
+        self.line.with(|kept, waiting| {
+            waiting.filter(|waiting| !waiting.is_leaving)?;
+            kept.welcome.as_ref().map(|welcome| welcome.addresses.clone())
+        })
+    }
+
+    /// Whether the link has been up for long enough to know every room, or down for too long to wait for them.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.switched_at.lock().elapsed() >= SETTLES_IN
+    }
+
+    pub(super) fn remote_mediators(&self) -> Vec<BridgeTarget> {
+        self.line.with(|kept, _| kept.remote_mediators.clone())
+    }
+
+    /// Returns whether they have changed.
+    pub(super) fn set_remote_mediators(&self, mediators: Vec<BridgeTarget>) -> bool {
+        self.line
+            .with(|kept, _| std::mem::replace(&mut kept.remote_mediators, mediators) != kept.remote_mediators)
+    }
+
+    pub(crate) fn name_claimed(&self, request: RequestId, claimed: Result<(), Refusal>) {
+        let claimed = claimed.map_err(|refusal| (refusal.code(), refusal.detail().into()));
+        self.line.send(|_, _| Some(Command::NameClaimed(request, claimed)));
     }
 
     /// Turns out a player, or a whole tenant: now, or as soon as the gateway is back.
@@ -156,6 +197,8 @@ impl Peer for GatewayLink {
         tracing::info!("connected to the gateway");
         let (_turn, mut resync) = (app.gateway.announcing.lock(), Vec::new());
         control::encode(&serve(app), &mut resync);
+        control::encode(&Command::ShareNames(app.fleet.is_some()), &mut resync);
+        *app.gateway.switched_at.lock() = Instant::now();
         app.gateway.line.switch(true, |kept| {
             kept.welcome = Some(Arc::new(welcome));
             for (&(tenant, subject), &(_, outcome)) in &kept.cuts {
@@ -166,6 +209,7 @@ impl Peer for GatewayLink {
     }
 
     fn close(app: &App) {
+        *app.gateway.switched_at.lock() = Instant::now();
         app.gateway.line.switch(false, |_| ());
         app.rooms.registry.gateway_lost();
     }
@@ -186,6 +230,13 @@ impl Peer for GatewayLink {
             Event::Moved(addresses) => link.line.with(|kept, _| {
                 kept.welcome = kept.welcome.as_deref().map(|old| Arc::new(Welcome { addresses, ..*old }));
             }),
+            Event::ClaimName { request, tenant, name } => {
+                rooms::fleet::name_asked(app, request, tenant, name)
+            }
+            Event::Leaving => {
+                link.line.waiting(|waiting| waiting.is_leaving = true);
+                app.fleet.iter().for_each(|fleet| fleet.announce());
+            }
             Event::Stats(samples) => link.stats_came(&samples),
         }
     }
@@ -223,10 +274,5 @@ pub(crate) fn announce(app: &App) {
 fn serve(app: &App) -> Command {
     let mut tenants: Vec<_> = app.settings().tenants.all().map(|tenant| tenant.name.clone()).collect();
     tenants.sort_unstable();
-    let mediators = app
-        .link
-        .last_welcome()
-        .map(|welcome| muster_shared::gateway::BridgeTarget::local(&welcome))
-        .unwrap_or_default();
-    Command::Serve { tenants, mediators, draining: admit_new_work(app).is_err() }
+    Command::Serve { tenants, mediators: bridges::targets(app), draining: admit_new_work(app).is_err() }
 }

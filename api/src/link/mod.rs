@@ -1,6 +1,7 @@
 //! The control links to the mediator and to the gateway.
 
 mod backlog;
+mod bridges;
 mod connection;
 mod gateway;
 mod line;
@@ -9,6 +10,7 @@ mod mediator;
 use muster_shared::{RelayPolicy, control::Welcome, http::Mediator};
 
 pub(crate) use self::{
+    bridges::follow_fleet,
     connection::maintain,
     gateway::{GatewayLink, announce},
     mediator::{Link, terms},
@@ -17,7 +19,7 @@ use crate::app::App;
 
 /// Where peers with this relay policy reach the mediator that sent `welcome`.
 pub(crate) fn addresses(app: &App, welcome: &Welcome, relay: RelayPolicy) -> Mediator {
-    let bridges = if relay == RelayPolicy::Never { Vec::new() } else { app.gateway.bridges() };
+    let bridges = if relay == RelayPolicy::Never { Vec::new() } else { bridges::urls(app) };
     Mediator { addresses: welcome.addresses.clone(), observers: welcome.observers.clone(), bridges }
 }
 

@@ -24,12 +24,13 @@ use crate::{
 type Login = (Arc<Tenant>, PlayerClaims);
 
 pub(super) async fn hold(
+    app: &Arc<App>,
     meter: &Meter<'_>,
     socket: &mut Socket,
     deadline: Instant,
 ) -> Result<Infallible, End> {
     // Boxed, so that an idle connection keeps no room for a login or a request.
-    let (app, accepted) = (meter.app, Box::pin(shake(meter, socket, deadline)).await?);
+    let accepted = Box::pin(shake(meter, socket, deadline)).await?;
     let (mut alerts, mut reloads) = (app.lobby.alert_of(accepted.subject).subscribe(), app.reloads());
     // A revocation may have come before the subscription.
     alerts.mark_changed();
@@ -42,7 +43,7 @@ pub(super) async fn hold(
         };
         let login = still_good(app, &accepted)?;
         if let Some(text) = received {
-            socket.send(&Box::pin(answer(meter, login, text.as_bytes())).await?).await?;
+            socket.send(&Box::pin(answer(app, meter, login, text.as_bytes())).await?).await?;
         }
     }
 }
@@ -63,11 +64,11 @@ fn still_good(app: &App, accepted: &AuthOk) -> Result<Login, Refusal> {
     })
 }
 
-async fn answer(meter: &Meter<'_>, login: Login, message: &[u8]) -> Result<Response, End> {
+async fn answer(app: &Arc<App>, meter: &Meter<'_>, login: Login, message: &[u8]) -> Result<Response, End> {
     let (id, answered) = match parse_json(message) {
         Ok(Request::Hello(_) | Request::Auth(_)) => return Err(out_of_order("HELLO and AUTH are sent once")),
-        Ok(Request::JoinRoomRequest(request)) => (request.id, join(meter, login, request).await),
-        Ok(Request::ListRoomsRequest(request)) => (request.id, list(meter, login, &request)),
+        Ok(Request::JoinRoomRequest(request)) => (request.id, join(app, meter, login, request).await),
+        Ok(Request::ListRoomsRequest(request)) => (request.id, list(meter, login, &request).await),
         Err(refusal) => (id_of(message), Err(refusal)),
     };
     Ok(answered.unwrap_or_else(|refusal| refusal.into_message(id)))
@@ -79,17 +80,22 @@ fn id_of(message: &[u8]) -> Option<u64> {
     id.as_u64().or_else(|| id.as_f64().filter(|&id| id as u64 as f64 == id).map(|id| id as u64))
 }
 
-async fn join(meter: &Meter<'_>, (tenant, claims): Login, request: JoinRoom) -> Result<Response, Refusal> {
+async fn join(
+    app: &Arc<App>,
+    meter: &Meter<'_>,
+    (tenant, claims): Login,
+    request: JoinRoom,
+) -> Result<Response, Refusal> {
     meter.admit(Kind::Join, Some(&Caller::Player(tenant.clone(), claims.clone())), &[])?;
     let JoinRoom { id, room, create, terms, dedicated } = request;
     let wish = Wish::new(room, create, terms, dedicated)?;
-    let seat = seating::seat(meter.app, &Applicant::new(tenant, claims), &wish).await?;
+    let seat = seating::seat(app, &Applicant::new(tenant, claims), &wish).await?;
     Ok(Response::JoinRoomResponse { id, seat: Box::new(seat) })
 }
 
-fn list(meter: &Meter<'_>, (tenant, claims): Login, request: &ListRooms) -> Result<Response, Refusal> {
+async fn list(meter: &Meter<'_>, (tenant, claims): Login, request: &ListRooms) -> Result<Response, Refusal> {
     let (ListRooms { id, filter, limit, cursor }, own) = (request, tenant.id);
     meter.admit(Kind::Other, Some(&Caller::Player(tenant, claims)), &[])?;
-    let page = discovery::page(meter.app, own, filter, limit.map(usize::from), cursor.as_deref())?;
+    let page = discovery::page(meter.app, own, filter, limit.map(usize::from), cursor.as_deref()).await?;
     Ok(Response::ListRoomsResponse { id: *id, page })
 }

@@ -80,7 +80,7 @@ async fn attend(app: Arc<App>, upgrade: OnUpgrade, source: IpAddr) {
     let config = app.settings().config.lobby.clone();
     let (mut socket, meter) = (Socket::new(stream, &config).await, Meter { app: &app, source });
     let Err(end) = tokio::select! {
-        ended = conversation::hold(&meter, &mut socket, deadline) => ended,
+        ended = conversation::hold(&app, &meter, &mut socket, deadline) => ended,
         () = app.stopping() => Err(Refusal::new(Outcome::Unavailable, "the API is stopping; connect again").into()),
     };
     socket.close(end).await;

@@ -1,5 +1,7 @@
 //! Listing and closing rooms.
 
+use std::sync::Arc;
+
 use axum::{
     http::{StatusCode, Uri},
     response::IntoResponse,
@@ -40,7 +42,8 @@ pub(super) async fn page(app: State, operator: Operator, uri: Uri) -> Reply {
     let (limit, cursor) = (paging::limit(&params)?, paging::place::<RoomId>(&params)?);
     let mut rooms = Vec::new();
     for (tenant, after) in paging::tenants_from(operator.tenants(&app, params.text("tenant"))?, cursor) {
-        let found = app.rooms.registry.search(
+        let found = rooms::discovery::search(
+            &app,
             tenant.id,
             &RoomFilter::default(),
             after,
@@ -65,23 +68,27 @@ pub(super) async fn page(app: State, operator: Operator, uri: Uri) -> Reply {
 pub(super) async fn close(app: State, operator: Operator, id: Result<Id<RoomId>, Refusal>) -> Reply {
     uninterrupted(async move {
         let mut action = Action::new(&operator, "close_room");
-        let reply = close_one(&app, &operator, id, &mut action);
+        let reply = close_one(&app, &operator, id, &mut action).await;
         action.conclude(&app, reply).await
     })
     .await
 }
 
-fn close_one(app: &App, operator: &Operator, id: Result<Id<RoomId>, Refusal>, action: &mut Action) -> Reply {
+async fn close_one(
+    app: &Arc<App>,
+    operator: &Operator,
+    id: Result<Id<RoomId>, Refusal>,
+    action: &mut Action,
+) -> Reply {
     let Id(id) = id?;
     action.upon(id);
     operator.require_write()?;
     let tenants = operator.tenants(app, None)?;
-    let tenant = tenants.iter().find(|tenant| rooms::close(app, tenant.id, id)).ok_or_else(|| {
-        if app.gateway.is_missing() {
-            return rooms::gateway_down();
-        }
-        Refusal::new(Outcome::NotFound, "there is no such room; /v1/ops/rooms lists them")
-    })?;
+    let closed = rooms::close(app, tenants.iter().map(|tenant| tenant.id).collect(), id).await?;
+    let tenant = tenants
+        .iter()
+        .find(|tenant| Some(tenant.id) == closed)
+        .ok_or_else(|| Refusal::new(Outcome::NotFound, "there is no such room; /v1/ops/rooms lists them"))?;
     action.within(tenant);
     Ok(StatusCode::NO_CONTENT.into_response())
 }

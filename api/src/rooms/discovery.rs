@@ -2,12 +2,14 @@
 
 use axum::http::{StatusCode, Uri};
 use muster_shared::{
-    TenantId,
-    http::{CertificateHash, Endpoint, RoomFilter, RoomPage},
+    TenantId, Timestamp,
+    gateway::Addresses,
+    http::{CertificateHash, Endpoint, ListedRoom, RoomFilter, RoomPage},
     limits::{PAGE_LISTINGS, SESSION_PEERS},
+    room::RoomId,
 };
 
-use super::gateway_down;
+use super::{fleet, gateway_down, registry::passes};
 use crate::{
     Scope,
     app::{App, State, now},
@@ -25,19 +27,21 @@ const CURSOR_PREFIX: &str = "r1.";
     security(("publisher_key" = []), ("player_token" = [])),
 )]
 pub(super) async fn realtime(app: State, caller: Caller) -> Reply {
-    Ok(json(StatusCode::OK, &gateway_endpoint(&app, &*caller.visitor(Scope::Browse)?)?))
+    let tenant = caller.visitor(Scope::Browse)?;
+    let own = || app.gateway.welcome().map(|welcome| welcome.addresses.clone());
+    let chosen = app.fleet.as_ref().and_then(|fleet| fleet::nearest_gateway(&app, fleet)).or_else(own);
+    Ok(json(StatusCode::OK, &endpoint(&chosen.ok_or_else(gateway_down)?, &tenant)))
 }
 
-pub(super) fn gateway_endpoint(app: &App, tenant: &Tenant) -> Result<Endpoint, Refusal> {
-    let welcome = app.gateway.welcome().ok_or_else(gateway_down)?;
-    let (at, name) = (&welcome.addresses, &tenant.name);
-    Ok(Endpoint {
+pub(super) fn endpoint(at: &Addresses, tenant: &Tenant) -> Endpoint {
+    let name = &tenant.name;
+    Endpoint {
         websocket: Some(format!("{}/v1/rooms/{name}", at.websocket)),
         webtransport: at.quic.as_ref().map(|address| format!("https://{address}/v1/rooms/{name}")),
         quic: at.quic.clone(),
         enet: at.enet.clone(),
         certificate_hashes: at.certificate_hashes.iter().copied().map(CertificateHash::from_bytes).collect(),
-    })
+    }
 }
 
 /// List rooms
@@ -70,10 +74,10 @@ pub(super) async fn list(app: State, caller: Caller, uri: Uri) -> Reply {
         dedicated: params.flag("dedicated")?,
     };
     let limit = params.number("limit", 1..=PAGE_LISTINGS as u64)?.map(|limit| limit as usize);
-    Ok(json(StatusCode::OK, &page(&app, tenant, &filter, limit, params.text("cursor"))?))
+    Ok(json(StatusCode::OK, &page(&app, tenant, &filter, limit, params.text("cursor")).await?))
 }
 
-pub(crate) fn page(
+pub(crate) async fn page(
     app: &App,
     tenant: TenantId,
     filter: &RoomFilter,
@@ -90,12 +94,39 @@ pub(crate) fn page(
     };
     let after = cursor.filter(|text| !text.is_empty()).map(read).transpose()?;
     // A page without the gateway's rooms would pass for the whole truth.
-    if filter.dedicated != Some(true) && app.gateway.welcome().is_none() {
-        return Err(gateway_down());
+    match &app.fleet {
+        Some(fleet) => fleet::await_view(app, fleet).await?,
+        None if filter.dedicated != Some(true) && app.gateway.welcome().is_none() => {
+            return Err(gateway_down());
+        }
+        None => {}
     }
-    let mut rooms = app.rooms.registry.search(tenant, filter, after, limit + 1, Some(now()));
+    let mut rooms = search(app, tenant, filter, after, limit + 1, Some(now()));
     let more = rooms.len() > limit;
     rooms.truncate(limit);
     let next = rooms.last().filter(|_| more).map(|last| format!("{CURSOR_PREFIX}{}", last.info.id));
     Ok(RoomPage { rooms, next })
+}
+
+/// Every node's rooms, in the order of their ids. With `present_at`, those of absent servers are left out.
+pub(crate) fn search(
+    app: &App,
+    tenant: TenantId,
+    filter: &RoomFilter,
+    after: Option<RoomId>,
+    limit: usize,
+    present_at: Option<Timestamp>,
+) -> Vec<ListedRoom> {
+    let mut rooms = app.rooms.registry.search(tenant, filter, after, limit, present_at);
+    if let Some(fleet) = &app.fleet {
+        let wanted = |room: &fleet::Sighting, node| {
+            node != fleet.me()
+                && (room.present || present_at.is_none())
+                && passes(filter, &room.info, room.dedicated)
+        };
+        rooms.extend(app.rooms.spread.atlas.search(tenant, after, limit, wanted));
+        rooms.sort_unstable_by_key(|room| room.info.id);
+        rooms.truncate(limit);
+    }
+    rooms
 }

@@ -1,6 +1,7 @@
 //! Rooms: finding one, and getting a seat in it, on the gateway or on a dedicated server.
 
 pub(crate) mod discovery;
+pub(crate) mod fleet;
 pub(crate) mod login;
 mod placement;
 mod registry;
@@ -14,12 +15,12 @@ use std::{sync::Arc, time::Duration};
 use muster_shared::{Outcome, Subject, TenantId, room::RoomId};
 use utoipa_axum::routes;
 
+use self::{fleet::Spread, registry::Registry, turns::Turns};
 pub(crate) use self::{
     login::Applicant,
     registry::{RoomCensus, ServerKey},
     wish::Wish,
 };
-use self::{registry::Registry, turns::Turns};
 use crate::{
     app::{App, Routes, now},
     http::Refusal,
@@ -32,6 +33,7 @@ const TICK: Duration = Duration::from_secs(1);
 pub(crate) struct Rooms {
     pub(crate) registry: Registry,
     turns: Turns,
+    spread: Spread,
 }
 
 pub(crate) fn routes() -> Routes {
@@ -61,8 +63,22 @@ pub(crate) fn turn_out(app: &App, tenant: TenantId, subject: Subject) {
     app.lobby.alert(subject);
 }
 
-/// Closes a room, wherever it is. Returns whether there was one.
-pub(crate) fn close(app: &App, tenant: TenantId, room: RoomId) -> bool {
+/// Closes the room of this id in one of `tenants`, wherever it is. Returns that tenant.
+pub(crate) async fn close(
+    app: &Arc<App>,
+    tenants: Vec<TenantId>,
+    room: RoomId,
+) -> Result<Option<TenantId>, Refusal> {
+    match (tenants.iter().find(|&&tenant| close_here(app, tenant, room)), &app.fleet) {
+        (Some(&tenant), _) => Ok(Some(tenant)),
+        (None, Some(fleet)) => fleet::close(app, fleet, tenants, room).await,
+        (None, None) if app.gateway.is_missing() => Err(gateway_down()),
+        (None, None) => Ok(None),
+    }
+}
+
+/// Returns whether this node has the room.
+fn close_here(app: &App, tenant: TenantId, room: RoomId) -> bool {
     let Some(dedicated) = app.rooms.registry.is_dedicated(tenant, room) else { return false };
     if dedicated {
         app.rooms.registry.close_dedicated(tenant, Some(room), now());
@@ -72,12 +88,18 @@ pub(crate) fn close(app: &App, tenant: TenantId, room: RoomId) -> bool {
     true
 }
 
-pub(crate) fn gateway_down() -> Refusal {
+fn gateway_down() -> Refusal {
     Refusal::new(Outcome::Unavailable, "the API cannot reach a gateway, which rooms need; try again shortly")
 }
 
 fn no_room() -> Refusal {
     Refusal::new(Outcome::NotFound, "there is no such room; a room goes when it is empty")
+}
+
+fn no_server() -> Refusal {
+    let detail =
+        "no dedicated server is present that runs this mode and has a room to spare; try again later";
+    Refusal::new(Outcome::Unavailable, detail)
 }
 
 /// Why a room gave no seat.

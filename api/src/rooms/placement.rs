@@ -20,9 +20,9 @@ use super::{
 use crate::app::{App, now};
 
 /// Bounds the wait behind others who want the same room.
-const PLACED_WITHIN: Duration = Duration::from_secs(5);
+pub(super) const PLACED_WITHIN: Duration = Duration::from_secs(5);
 /// Time for the news of a room that a player has just opened, or left empty, at the gateway itself.
-const NEWS: Duration = Duration::from_millis(10);
+pub(super) const NEWS: Duration = Duration::from_millis(10);
 
 pub(super) struct Held {
     pub(super) room: RoomInfo,
@@ -52,7 +52,7 @@ impl Placement<'_> {
         let (rooms, tenant) = (&self.app.rooms, self.applicant.tenant.id);
         loop {
             let turn = rooms.turns.take((tenant, &new.name)).await;
-            let (held, outdated) = if let Some(room) = rooms.registry.named_at_gateway(tenant, &new.name) {
+            let (held, outdated) = if let Some(room) = rooms.registry.named(tenant, false, &new.name) {
                 drop(turn);
                 (self.hold(room, None).await, Outcome::NotFound)
             } else {

@@ -1,5 +1,7 @@
 //! Join tickets: a seat is held, and its ticket signed.
 
+use std::sync::Arc;
+
 use axum::{body::Body, http::StatusCode};
 use muster_shared::{
     http::{Endpoint, RoomTicket, RoomTicketRequest},
@@ -8,8 +10,8 @@ use muster_shared::{
 
 use super::{
     Applicant, Wish,
-    discovery::gateway_endpoint,
-    not_seated,
+    discovery::endpoint,
+    fleet, gateway_down, not_seated,
     placement::{Held, Placement},
     registry::Pass,
 };
@@ -48,7 +50,15 @@ pub(super) async fn request(app: State, caller: Caller, body: Body) -> Reply {
     Ok(json(StatusCode::CREATED, &seat(&app, &applicant, &wish).await?))
 }
 
-pub(crate) async fn seat(app: &App, applicant: &Applicant, wish: &Wish) -> Result<RoomTicket, Refusal> {
+pub(crate) async fn seat(app: &Arc<App>, applicant: &Applicant, wish: &Wish) -> Result<RoomTicket, Refusal> {
+    match &app.fleet {
+        Some(fleet) => Box::pin(fleet::seat(app, fleet, applicant, wish)).await,
+        None => seat_here(app, applicant, wish).await,
+    }
+}
+
+/// In a room of this node's gateway or dedicated servers.
+pub(super) async fn seat_here(app: &App, applicant: &Applicant, wish: &Wish) -> Result<RoomTicket, Refusal> {
     admit_new_work(app)?;
     let (registry, tenant, subject) = (&app.rooms.registry, applicant.tenant.id, applicant.player.subject);
     let dedicated = match *wish {
@@ -58,7 +68,8 @@ pub(crate) async fn seat(app: &App, applicant: &Applicant, wish: &Wish) -> Resul
     let (Held { room, ticket, expires_at }, endpoint) = if dedicated {
         on_server(app, applicant, wish)?
     } else {
-        let endpoint = gateway_endpoint(app, &applicant.tenant)?;
+        let endpoint =
+            endpoint(&app.gateway.welcome().ok_or_else(gateway_down)?.addresses, &applicant.tenant);
         (Placement { app, applicant }.place(wish).await.map_err(not_seated)?, endpoint)
     };
     registry.note_ticket(tenant, subject, room.id, expires_at);

@@ -50,7 +50,8 @@ pub(super) async fn register(app: State, caller: Caller, body: Body) -> Reply {
     admit_new_work(&app)?;
     app.link.welcome().ok_or_else(Refusal::mediator_down)?;
     let (config, rng) = (&app.settings().config, &mut rand::rng());
-    let key = ServerKey { tenant, id: ServerId::random(rng), epoch: Epoch::random(rng) };
+    let home = app.fleet.as_ref().map(|fleet| (fleet.me(), fleet.epoch()));
+    let key = ServerKey { tenant, id: ServerId::random(rng), epoch: Epoch::random(rng), home };
     let presence = Capability::random_in(app.directory.next_shard(), rng);
     let record = ServerRecord { key, presence, leased_until: now() + config.lease(), max_rooms, modes };
     app.rooms.registry.register(record.clone(), config.lobby.max_servers)?;
@@ -121,6 +122,13 @@ pub(super) async fn remove(app: State, caller: Caller, Id(id): Id<ServerId>) -> 
     let record = app.rooms.registry.deregister(leased(&caller, id)?, now())?;
     app.link.send(&Command::RevokePresence(record.presence.id));
     Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+/// Has the servers without a room register again, which a fleet then lets them do at another node.
+pub(super) fn dismiss_idle(app: &App) {
+    for record in app.rooms.registry.dismiss_idle() {
+        app.link.send(&Command::RevokePresence(record.presence.id));
+    }
 }
 
 /// Report who is seated in a room

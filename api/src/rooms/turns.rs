@@ -18,11 +18,20 @@ pub(super) struct Turns {
 
 impl Turns {
     pub(super) fn take(&self, key: impl Hash) -> impl Future<Output = OwnedMutexGuard<()>> {
+        self.queue(key).lock_owned()
+    }
+
+    /// `None` if it is somebody else's.
+    pub(super) fn try_take(&self, key: impl Hash) -> Option<OwnedMutexGuard<()>> {
+        self.queue(key).try_lock_owned().ok()
+    }
+
+    fn queue(&self, key: impl Hash) -> Arc<Queue<()>> {
         let mut queues = self.queues.lock();
         let slot = queues.entry(self.hasher.hash_one(key)).or_default();
         let queue = slot.upgrade().unwrap_or_default();
         *slot = Arc::downgrade(&queue);
-        queue.lock_owned()
+        queue
     }
 
     pub(super) fn forget_idle(&self) {

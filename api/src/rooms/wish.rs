@@ -4,9 +4,14 @@ use muster_shared::{
     http::{NewRoom, RoomTerms},
     room::{Label, RoomId},
 };
+use serde::{Deserialize, Serialize};
 
 use crate::http::Refusal;
 
+const REGION_BYTES: usize = 128;
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Wish {
     Room(RoomId),
     Create { room: NewRoom, dedicated: bool },
@@ -26,6 +31,11 @@ impl Wish {
         match (room, create, terms) {
             (Some(room), None, None) => Ok(Self::Room(room)),
             (None, Some(room), None) => check(&room).map(|()| Self::Create { room, dedicated }),
+            (None, None, Some(terms))
+                if terms.region.as_ref().is_some_and(|text| text.len() > REGION_BYTES) =>
+            {
+                Err(Refusal::invalid(format!("`region` may have at most {REGION_BYTES} bytes")))
+            }
             (None, None, Some(terms)) => check(&room_for(&terms)).map(|()| Self::Match { terms, dedicated }),
             _ => Err(Refusal::invalid("name the room by exactly one of `room`, `create` and `match`")),
         }
@@ -40,7 +50,7 @@ pub(super) fn fits(terms: &RoomTerms, label: &Label) -> bool {
 
 /// What matchmaking opens when nothing fits.
 pub(super) fn room_for(terms: &RoomTerms) -> NewRoom {
-    let (RoomTerms { mode, map, capacity }, usual) = (terms.clone(), Label::default());
+    let (RoomTerms { mode, map, capacity, .. }, usual) = (terms.clone(), Label::default());
     let (mode, map) = (mode.unwrap_or_default(), map.unwrap_or_default());
     NewRoom {
         name: String::new(),

@@ -58,6 +58,10 @@ impl Served for Running {
         Ok(keys.into_iter().map(Into::into).collect())
     }
 
+    async fn drain(&self) {
+        self.gateway.drain().await;
+    }
+
     async fn stop(self) {
         self.gateway.shutdown().await;
     }

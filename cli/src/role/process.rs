@@ -17,7 +17,7 @@ use crate::{
     config::{Config, MediatorFlags},
     log, notify,
     output::{Output, printable},
-    stop::{self, Stop},
+    stop::{self, Haste, Stop},
 };
 
 /// `sun_path`, less its closing zero.
@@ -61,6 +61,9 @@ pub(crate) trait Served: Sized {
     async fn failure(&self) -> Error {
         std::future::pending().await
     }
+
+    /// Takes no new work, and completes when what runs has ended or had its time. Cancel-safe.
+    async fn drain(&self) {}
 
     async fn stop(self) {}
 }
@@ -108,7 +111,7 @@ pub(crate) async fn run<S: Served>(args: Args<S::Flags>, output: Output) -> Resu
     notify::ready();
     let result = loop {
         tokio::select! {
-            () = stop.requested() => break Ok(()),
+            haste = stop.next() => break Ok(haste),
             error = process.served.failure() => break Err(error),
             _ = hangups.recv() => drop(process.reload()),
             call = process.admin.next() => match call.request.clone() {
@@ -121,8 +124,14 @@ pub(crate) async fn run<S: Served>(args: Args<S::Flags>, output: Output) -> Resu
     };
     notify::stopping();
     drop(process.admin);
+    if matches!(result, Ok(Haste::AfterDrain)) {
+        tokio::select! {
+            () = process.served.drain() => {}
+            () = stop.requested() => {}
+        }
+    }
     process.served.stop().await;
-    result
+    result.map(drop)
 }
 
 impl<S: Served> Process<S> {

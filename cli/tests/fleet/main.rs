@@ -2,3 +2,4 @@
 
 mod nodes;
 mod rig;
+mod rooms;

@@ -68,6 +68,10 @@ impl Bridge {
         crossing::close(socket, ending).await;
     }
 
+    pub(crate) fn is_in_use(&self) -> bool {
+        self.places.taken() > 0
+    }
+
     pub(crate) fn samples(&self) -> Vec<Sample> {
         self.counters.samples(self.places.taken())
     }

@@ -55,6 +55,12 @@ pub(super) fn obey(core: &Arc<Core>, command: Command) {
                 )));
             }
         }
+        Command::ShareNames(shares) => core.shares_names.store(shares, Ordering::SeqCst),
+        Command::NameClaimed(request, claimed) => {
+            if let Some(question) = core.name_questions.remove(&request) {
+                let _ = question.send(claimed.map_err(|(outcome, detail)| Refusal::new(outcome, detail)));
+            }
+        }
         Command::QueryStats => {}
     }
 }

@@ -9,6 +9,7 @@ mod config;
 mod connection;
 mod counters;
 mod inbox;
+mod names;
 mod outbox;
 mod reporter;
 mod room;
@@ -45,6 +46,7 @@ use self::{
     admission::Question,
     counters::Counters,
     inbox::Inbox,
+    names::NameQuestion,
     reporter::Reporter,
     sharded::Sharded,
     tenant::Tenant,
@@ -82,10 +84,12 @@ struct Core {
     /// Not by tenant, because a connection that shows a pass need not name one.
     passes: Sharded<Pass, Destination>,
     questions: Sharded<RequestId, Question>,
+    name_questions: Sharded<RequestId, NameQuestion>,
     counters: Counters,
     last_question: AtomicU64,
     participants: AtomicU64,
     linked: AtomicBool,
+    shares_names: AtomicBool,
     draining: AtomicBool,
     stopped: AtomicBool,
 }
@@ -110,10 +114,12 @@ impl Hub {
             tenants: ArcSwap::default(),
             passes: Sharded::new(),
             questions: Sharded::new(),
+            name_questions: Sharded::new(),
             counters: Counters::default(),
             last_question: AtomicU64::new(0),
             participants: AtomicU64::new(0),
             linked: AtomicBool::new(false),
+            shares_names: AtomicBool::new(false),
             draining: AtomicBool::new(false),
             stopped: AtomicBool::new(false),
         }))
@@ -140,6 +146,11 @@ impl Hub {
         self.0.linked.store(false, Ordering::SeqCst);
         self.0.reporter.link(false);
         self.0.questions.clear();
+        self.0.name_questions.clear();
+    }
+
+    pub(crate) fn has_rooms(&self) -> bool {
+        self.0.tenants.load().values().any(|tenant| tenant.room_count() > 0)
     }
 
     /// Applies to connections and rooms from now on.

@@ -16,6 +16,7 @@ use super::{
     Core,
     counters::Count,
     inbox::{Input, Stay},
+    names,
     outbox::Ending,
     room::Founding,
     tenant::{Enrolment, Found},
@@ -138,6 +139,19 @@ impl Session {
         Ok(())
     }
 
+    async fn by_name(&self, name: &str, label: &Label) -> Result<Found, Refusal> {
+        let (core, tenant) = (&self.core, &self.enrolment.tenant);
+        let (id, by) = (RoomId(rand::random_range(1..1 << 53)), self.member.person.clone());
+        let founding = Founding { id, name: name.into(), label: label.clone(), by };
+        if names::needs_claim(core, name) {
+            if let Some(room) = tenant.find(core, &founding)? {
+                return Ok(Found::Old(room));
+            }
+            names::claim(core, tenant.id, name).await?;
+        }
+        tenant.find_or_found(core, founding)
+    }
+
     /// Wins a seat. There is no new stay if it is in the same room as the last.
     async fn enter(&self, target: &Target) -> Result<Option<Stay>, Refusal> {
         let Enrolment { tenant, line, .. } = &self.enrolment;
@@ -146,13 +160,7 @@ impl Session {
             let join = Input::Join { line: line.clone(), member: self.member.clone(), reply };
             let found = match target {
                 Target::Id(id) => Found::Old(tenant.room(*id).ok_or(Refusal::NO_ROOM)?),
-                Target::Name(name, label) => {
-                    let (id, by) = (RoomId(rand::random_range(1..1 << 53)), self.member.person.clone());
-                    tenant.find_or_found(
-                        &self.core,
-                        Founding { id, name: name.clone(), label: label.clone(), by },
-                    )?
-                }
+                Target::Name(name, label) => self.by_name(name, label).await?,
             };
             let may_retry = matches!((&found, target), (Found::Old(_), Target::Name(..)));
             let room = found.begin_with(join);

@@ -72,20 +72,27 @@ impl Tenant {
         Some(self.rooms.lock().as_ref()?.by_id.get(&id)?.inbox.clone())
     }
 
+    pub(super) fn room_count(&self) -> usize {
+        self.rooms.lock().as_ref().map_or(0, |rooms| rooms.by_id.len())
+    }
+
+    /// The room of this name, or `None` if one could be opened.
+    pub(super) fn find(&self, core: &Core, founding: &Founding) -> Result<Option<Arc<Inbox>>, Refusal> {
+        self.rooms.lock().as_ref().ok_or(Refusal::NO_ROOM)?.find(core, founding)
+    }
+
     /// The room of this name, or else a new one.
     pub(super) fn find_or_found(
         self: &Arc<Self>,
         core: &Arc<Core>,
         founding: Founding,
     ) -> Result<Found, Refusal> {
-        let Founding { id, name, label, by } = &founding;
-        label.check(name).map_err(|error| Refusal::new(Outcome::InvalidRequest, error.to_string()))?;
+        let Founding { id, name, by, .. } = &founding;
         let mut guard = self.rooms.lock();
         let rooms = guard.as_mut().ok_or(Refusal::NO_ROOM)?;
-        if let Some(inbox) = rooms.by_name.get(name) {
-            return Ok(Found::Old(inbox.clone()));
+        if let Some(inbox) = rooms.find(core, &founding)? {
+            return Ok(Found::Old(inbox));
         }
-        rooms.check_space(core, *id, by.subject)?;
         let (inbox, inputs) = Inbox::new(*id);
         rooms.list(Listed { inbox: inbox.clone(), name: name.clone(), creator: by.subject });
         drop(guard);
@@ -131,7 +138,7 @@ impl Tenant {
     }
 
     pub(super) fn samples(&self) -> [Sample; 2] {
-        let rooms = self.rooms.lock().as_ref().map_or(0, |rooms| rooms.by_id.len());
+        let rooms = self.room_count();
         let lines = self.players.lock().iter().flatten().map(|(_, lines)| lines.len()).sum();
         [("rooms", "Rooms that exist.", rooms), ("participants", "Accepted connections.", lines)].map(
             |(name, help, value)| {
@@ -151,6 +158,15 @@ impl Tenant {
 }
 
 impl Rooms {
+    fn find(&self, core: &Core, founding: &Founding) -> Result<Option<Arc<Inbox>>, Refusal> {
+        let Founding { id, name, label, by } = founding;
+        label.check(name).map_err(|error| Refusal::new(Outcome::InvalidRequest, error.to_string()))?;
+        match self.by_name.get(name) {
+            Some(inbox) => Ok(Some(inbox.clone())),
+            None => self.check_space(core, *id, by.subject).map(|()| None),
+        }
+    }
+
     fn check_space(&self, core: &Core, id: RoomId, creator: Subject) -> Result<(), Refusal> {
         let config = core.config.load();
         if core.is_draining() {

@@ -1,6 +1,7 @@
 //! The control link, on which the gateway listens for the API. Rooms go on while it is down.
 
 mod listener;
+mod memo;
 mod session;
 
 use std::{pin::pin, sync::Arc, time::Duration};
@@ -12,8 +13,8 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-pub(crate) use self::listener::Listener;
 use self::session::{LinkError, Session};
+pub(crate) use self::{listener::Listener, memo::Memo};
 use crate::app::App;
 
 /// How many events may wait for the API.

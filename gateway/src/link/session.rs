@@ -89,7 +89,8 @@ async fn write_events(
     events: &mut mpsc::Receiver<Event>,
     scrapes: &Semaphore,
 ) -> Result<Infallible, LinkError> {
-    let mut moves = app.udp.addresses();
+    let (mut moves, mut leaving) = (app.udp.addresses(), app.leaving.subscribe());
+    leaving.mark_changed();
     let mut bytes = welcome(app.epoch, app.addresses());
     app.hub.link_up();
     let mut batch = Vec::new();
@@ -99,6 +100,7 @@ async fn write_events(
         tokio::select! {
             1.. = events.recv_many(&mut batch, BATCH_EVENTS) => {}
             Ok(()) = moves.changed() => batch.push(Event::Moved(app.addresses())),
+            Ok(()) = leaving.changed() => batch.extend(leaving.borrow_and_update().then_some(Event::Leaving)),
             Ok(scrape) = scrapes.acquire() => {
                 scrape.forget();
                 batch.push(Event::Stats(app.samples().await));

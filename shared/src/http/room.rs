@@ -62,6 +62,9 @@ pub struct RoomTerms {
     #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "whole::optional")]
     #[cfg_attr(feature = "openapi", schema(minimum = 1, maximum = 256))]
     pub capacity: Option<u16>,
+    /// In a fleet, the region of the room's node. One that can take no rooms stands for any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub region: Option<String>,
 }
 
 /// `POST /v1/rooms/tickets`, with exactly one of `room`, `create` and `match`.

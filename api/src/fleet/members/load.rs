@@ -61,7 +61,7 @@ pub(super) async fn describe(app: &App, fleet: &Fleet) -> Heartbeat {
         room_players: app.rooms.registry.census().values().map(|census| census.players as usize).sum(),
         load_percent: percent(sessions as u64, max_sessions as u64).max(load.worker_percent) as u8,
         mediator: app.link.welcome().map(|welcome| welcome.addresses.clone()),
-        gateway: app.gateway.welcome().map(|welcome| welcome.addresses.clone()),
+        gateway: app.gateway.offered(),
     };
     Heartbeat {
         node,

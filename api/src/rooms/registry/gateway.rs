@@ -46,10 +46,6 @@ impl Registry {
         self.tenants.lock().values_mut().for_each(|estate| estate.shelf.remove_gateways());
     }
 
-    pub(in crate::rooms) fn named_at_gateway(&self, tenant: TenantId, name: &str) -> Option<RoomId> {
-        self.of(tenant, |estate| estate.shelf.named(false, name))
-    }
-
     /// The fullest room that fits, but for those that have been `tried`.
     pub(in crate::rooms) fn choose(
         &self,

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     http::{Refusal, feed::Batch},
     rooms::{
-        Wish, no_room, not_seated,
+        Wish, no_room, no_server, not_seated,
         wish::{fits, room_for},
     },
 };
@@ -76,6 +76,25 @@ impl Registry {
             server.close(shelf, None, now);
             Ok(server.record)
         })
+    }
+
+    /// Ends the registrations that have no room, and returns them.
+    pub(in crate::rooms) fn dismiss_idle(&self) -> Vec<ServerRecord> {
+        let mut tenants = self.tenants.lock();
+        let idle = tenants
+            .values_mut()
+            .flat_map(|estate| estate.servers.extract_if(.., |_, server| server.is_idle()));
+        idle.map(|(_, server)| server.record).collect()
+    }
+
+    /// How many more rooms of this mode a tenant's servers take; any mode will do for `None`.
+    pub(in crate::rooms) fn spare_rooms(
+        &self,
+        tenant: TenantId,
+        mode: Option<&String>,
+        now: Timestamp,
+    ) -> usize {
+        self.of(tenant, |estate| estate.servers.values().map(|server| server.spare_rooms(mode, now)).sum())
     }
 
     /// What a mediator that has just connected must be told.
@@ -195,11 +214,7 @@ impl Estate {
         now: Timestamp,
     ) -> Result<(ServerId, RoomId), Refusal> {
         let able = self.servers.values_mut().filter(|server| server.spare_rooms(mode, now) > 0);
-        let server = able.max_by_key(|server| server.spare_rooms(mode, now)).ok_or_else(|| {
-            let detail =
-                "no dedicated server is present that runs this mode and has a room to spare; try again later";
-            Refusal::new(Outcome::Unavailable, detail)
-        })?;
+        let server = able.max_by_key(|server| server.spare_rooms(mode, now)).ok_or_else(no_server)?;
         room.label.mode = mode.or(server.record.modes.first()).cloned().unwrap_or_default();
         Ok((server.record.key.id, server.open(room, now)))
     }

@@ -77,12 +77,39 @@ impl Registry {
         present_at: Option<Timestamp>,
     ) -> Vec<ListedRoom> {
         self.of(tenant, |estate| {
-            let shown =
-                |room: &&Room| passes(filter, room) && present_at.is_none_or(|now| estate.reaches(room, now));
-            let listed =
-                |room: &Room| ListedRoom { info: room.info.clone(), dedicated: room.server.is_some() };
-            estate.shelf.after(after).filter(shown).take(limit).map(listed).collect()
+            let shown = |room: &&Room| {
+                passes(filter, &room.info, room.server.is_some())
+                    && present_at.is_none_or(|now| estate.reaches(room, now))
+            };
+            estate.shelf.after(after).filter(shown).take(limit).map(Room::listed).collect()
         })
+    }
+
+    /// One room, and whether players can reach it.
+    pub(in crate::rooms) fn room(
+        &self,
+        tenant: TenantId,
+        id: RoomId,
+        now: Timestamp,
+    ) -> Option<(ListedRoom, bool)> {
+        self.of(tenant, |estate| estate.shelf.get(id).map(|room| (room.listed(), estate.reaches(room, now))))
+    }
+
+    pub(in crate::rooms) fn named(&self, tenant: TenantId, dedicated: bool, name: &str) -> Option<RoomId> {
+        self.of(tenant, |estate| estate.shelf.named(dedicated, name))
+    }
+
+    /// Shows `look` every room, with whether it is a dedicated server's and whether players can reach it.
+    pub(in crate::rooms) fn survey(
+        &self,
+        now: Timestamp,
+        mut look: impl FnMut(TenantId, &RoomInfo, bool, bool),
+    ) {
+        for (&tenant, estate) in self.tenants.lock().iter() {
+            for room in estate.shelf.after(None) {
+                look(tenant, &room.info, room.server.is_some(), estate.reaches(room, now));
+            }
+        }
     }
 
     pub(in crate::rooms) fn note_ticket(
@@ -130,12 +157,12 @@ impl Estate {
     }
 }
 
-fn passes(filter: &RoomFilter, room: &Room) -> bool {
-    let RoomInfo { name, label, free, .. } = &room.info;
+pub(super) fn passes(filter: &RoomFilter, room: &RoomInfo, is_dedicated: bool) -> bool {
+    let RoomInfo { name, label, free, .. } = room;
     [(&filter.name, name), (&filter.mode, &label.mode), (&filter.map, &label.map)]
         .iter()
         .all(|(wanted, text)| wanted.as_ref().is_none_or(|wanted| wanted == *text))
         && filter.free.is_none_or(|least| least <= *free)
         && filter.open.is_none_or(|open| open == label.open)
-        && filter.dedicated.is_none_or(|dedicated| dedicated == room.server.is_some())
+        && filter.dedicated.is_none_or(|dedicated| dedicated == is_dedicated)
 }

@@ -17,6 +17,7 @@ use super::{
     shelf::Shelf,
 };
 use crate::{
+    fleet::{Fleet, NodeId},
     http::Refusal,
     identity::credential::Claims,
     rooms::{no_room, wish::new_room_id},
@@ -28,6 +29,15 @@ pub(crate) struct ServerKey {
     pub(crate) tenant: TenantId,
     pub(crate) id: ServerId,
     pub(crate) epoch: Epoch,
+    /// In a fleet, the node and the run of its API whose registry that is.
+    pub(in crate::rooms) home: Option<(NodeId, Epoch)>,
+}
+
+impl ServerKey {
+    /// Who answers for this lease. Once its home has gone that is this node, which does not know it.
+    pub(crate) fn node(&self, fleet: &Fleet) -> NodeId {
+        self.home.filter(|&(node, epoch)| !fleet.is_gone(node, epoch)).map_or(fleet.me(), |(node, _)| node)
+    }
 }
 
 impl Claims for ServerKey {
@@ -90,6 +100,10 @@ impl Server {
         let is_able =
             self.endpoint(now).is_some() && mode.is_none_or(|mode| modes.is_empty() || modes.contains(mode));
         if is_able { usize::from(*max_rooms) - self.rooms.len() } else { 0 }
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.rooms.is_empty()
     }
 
     /// A seat must be held in it next, which shelves it.

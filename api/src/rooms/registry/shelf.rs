@@ -7,6 +7,7 @@ use std::{
 
 use ahash::AHashMap;
 use muster_shared::{
+    http::ListedRoom,
     room::{RoomId, RoomInfo},
     ticket::ServerId,
 };
@@ -17,6 +18,12 @@ pub(super) struct Room {
     pub(super) server: Option<ServerId>,
     /// Holds that the gateway has been asked for and has not answered.
     pub(super) asked: u16,
+}
+
+impl Room {
+    pub(super) fn listed(&self) -> ListedRoom {
+        ListedRoom { info: self.info.clone(), dedicated: self.server.is_some() }
+    }
 }
 
 /// Each index begins with whether the room is a dedicated server's.
