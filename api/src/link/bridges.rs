@@ -23,8 +23,10 @@ pub(super) fn urls(app: &App) -> Vec<String> {
     let Some(fleet) = &app.fleet else { return own.into_iter().collect() };
     let nodes = fleet.nodes().borrow().clone();
     let region = nodes.iter().find(|node| node.id == fleet.me()).map(|node| &node.region);
-    let mut others: Vec<&Node> =
-        nodes.iter().filter(|node| node.id != fleet.me() && !node.draining).collect();
+    let mut others: Vec<&Node> = nodes
+        .iter()
+        .filter(|node| node.id != fleet.me() && !node.draining && node.mediator.is_some())
+        .collect();
     // Those that follow this node come first, so that the nodes' lists differ.
     others.sort_by_key(|node| (Some(&node.region) != region, node.id < fleet.me()));
     let mut urls: Vec<_> =
@@ -36,40 +38,38 @@ pub(super) fn urls(app: &App) -> Vec<String> {
     urls
 }
 
-/// This node's mediator, and then the others.
+/// This node's mediator, and then the others. It is empty until both are known, which keeps the gateway's last
+/// list: a part would end the bridges to the rest.
 pub(super) fn targets(app: &App) -> Vec<BridgeTarget> {
-    let own = app.link.last_welcome().map(|welcome| BridgeTarget::local(&welcome));
-    let mut targets = own.unwrap_or_default();
-    targets.extend(app.gateway.remote_mediators());
-    targets
+    let others = if app.fleet.is_some() { app.gateway.remote_mediators() } else { Some(Vec::new()) };
+    let known = app.link.last_welcome().zip(others);
+    known.map(|(own, others)| [BridgeTarget::local(&own), others].concat()).unwrap_or_default()
 }
 
 /// Tells the gateway of each change to the fleet's mediators. Runs until it is dropped.
 pub(crate) async fn follow_fleet(app: Arc<App>) {
     let Some(fleet) = &app.fleet else { return };
     let (mut nodes, mut seen) = (fleet.nodes(), Seen::default());
-    loop {
-        let others = nodes.borrow_and_update().clone();
-        let others = others.iter().filter(|node| node.id != fleet.me());
+    while nodes.wait_for(|nodes| !nodes.is_empty()).await.is_ok() {
+        let listed = nodes.borrow_and_update().clone();
+        let others = listed.iter().filter(|node| node.id != fleet.me());
         let targets =
             seen.update(others.flat_map(|node| node.mediator.iter().flatten().copied()), Instant::now());
         if app.gateway.set_remote_mediators(targets) {
             super::announce(&app);
         }
-        if nodes.changed().await.is_err() {
-            return;
-        }
+        let _ = nodes.changed().await;
     }
 }
 
-/// When each address was last a live mediator's.
+/// The mediators' addresses, each with when it was first missed.
 #[derive(Default)]
-struct Seen(BTreeMap<SocketAddr, Instant>);
+struct Seen(BTreeMap<SocketAddr, Option<Instant>>);
 
 impl Seen {
     fn update(&mut self, live: impl Iterator<Item = SocketAddr>, now: Instant) -> Vec<BridgeTarget> {
-        self.0.extend(live.map(|address| (address, now)));
-        self.0.retain(|_, &mut at| now < at + KEPT);
+        self.0.retain(|_, missed| now < *missed.get_or_insert(now) + KEPT);
+        self.0.extend(live.map(|address| (address, None)));
         self.0.keys().copied().map(BridgeTarget::remote).collect()
     }
 }
@@ -82,7 +82,7 @@ mod tests {
     fn a_mediator_whose_api_has_gone_stays_within_reach_for_a_while() {
         let (mut seen, start, address) = (Seen::default(), Instant::now(), "192.0.2.1:7701".parse().unwrap());
         seen.update([address].into_iter(), start);
-        assert_eq!(seen.update([].into_iter(), start + KEPT / 2), [BridgeTarget::remote(address)]);
-        assert_eq!(seen.update([].into_iter(), start + KEPT), []);
+        assert_eq!(seen.update([].into_iter(), start + KEPT * 2), [BridgeTarget::remote(address)]);
+        assert_eq!(seen.update([].into_iter(), start + KEPT * 3), []);
     }
 }

@@ -49,7 +49,8 @@ struct Kept {
     /// and repeating a cut would close a player who has come back since.
     cuts: BTreeMap<(TenantId, Option<Subject>), (u64, Outcome)>,
     serial: u64,
-    remote_mediators: Vec<BridgeTarget>,
+    /// `None` before the fleet's nodes are known.
+    remote_mediators: Option<Vec<BridgeTarget>>,
 }
 
 #[derive(Default)]
@@ -98,14 +99,13 @@ impl GatewayLink {
         self.switched_at.lock().elapsed() >= SETTLES_IN
     }
 
-    pub(super) fn remote_mediators(&self) -> Vec<BridgeTarget> {
+    pub(super) fn remote_mediators(&self) -> Option<Vec<BridgeTarget>> {
         self.line.with(|kept, _| kept.remote_mediators.clone())
     }
 
     /// Returns whether they have changed.
     pub(super) fn set_remote_mediators(&self, mediators: Vec<BridgeTarget>) -> bool {
-        self.line
-            .with(|kept, _| std::mem::replace(&mut kept.remote_mediators, mediators) != kept.remote_mediators)
+        self.line.with(|kept, _| kept.remote_mediators.replace(mediators) != kept.remote_mediators)
     }
 
     pub(crate) fn name_claimed(&self, request: RequestId, claimed: Result<(), Refusal>) {

@@ -15,7 +15,7 @@ use crate::{
     http::Refusal,
     identity::credential::{Player, UserId},
     operations::admit_new_work,
-    rooms::{Applicant, Wish, seating::seat_here},
+    rooms::{Applicant, Wish, gateway_down, seating::seat_here},
 };
 
 /// More than a home gives its gateway.
@@ -130,6 +130,10 @@ async fn place(app: &Arc<App>, fleet: &Fleet, applicant: &Applicant, wish: &Wish
         };
     }
     admit_new_work(app)?;
+    // Claiming in vain would keep the name from the nodes that could open it.
+    if !name.dedicated && app.gateway.offered().is_none() {
+        return Err(gateway_down());
+    }
     if let Some(holder) = names::claim(app, fleet, &name).await? {
         return Ok(Placed::Elsewhere(holder));
     }

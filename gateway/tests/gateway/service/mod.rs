@@ -1,5 +1,6 @@
 //! The gateway as a process: its listener, its WebSockets and its control link.
 
+mod fleet;
 mod http;
 mod link;
 mod tls;
