@@ -128,6 +128,11 @@ impl Api {
         operations::audit_refused_reload(&self.app);
     }
 
+    #[cfg(test)]
+    pub(crate) fn app(&self) -> Arc<App> {
+        self.app.clone()
+    }
+
     /// Where backends, hosts and players connect.
     pub fn public_address(&self) -> SocketAddr {
         self.public_address
@@ -155,10 +160,8 @@ impl Api {
             tracing::debug!("stopped with requests still in flight");
         }
         self.background.shutdown().await;
-        if let Some(fleet) = &self.app.fleet
-            && tokio::time::timeout(SHUTDOWN_GRACE, fleet.leave(&self.app)).await.is_err()
-        {
-            tracing::debug!("stopped without telling the fleet, whose store is slow");
+        if let Some(fleet) = &self.app.fleet {
+            fleet.leave(&self.app).await;
         }
     }
 }

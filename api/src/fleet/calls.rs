@@ -4,6 +4,9 @@ use super::bus::Handler;
 
 #[rustfmt::skip]
 pub(super) const CALLS: &[Handler] = &[
+    #[cfg(test)] Handler::of::<super::tests::Echo>(),
+    #[cfg(test)] Handler::of::<super::tests::Hold>(),
+    #[cfg(test)] Handler::of::<super::tests::Note>(),
     Handler::of::<crate::directory::replica::Published>(),
     Handler::of::<crate::directory::replica::Snapshot>(),
     Handler::of::<super::forward::Forwarded>(),

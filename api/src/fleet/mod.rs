@@ -15,6 +15,8 @@ mod records;
 pub(crate) mod routing;
 mod seal;
 mod store;
+#[cfg(test)]
+mod tests;
 
 use std::{sync::Arc, time::Duration};
 

@@ -107,23 +107,28 @@ impl Fleet {
         let offer = |node: &Node| (node.draining, node.mediator.clone(), node.gateway.clone());
         let is_unchanged = before.iter().any(|node| node.id == me.id && offer(node) == offer(&me));
 
-        // Held throughout, so that `check` passes only after the generation has risen.
         let mut view = members.view.lock();
         let was_sure = round.is_unbroken && view.holds_lease(round.answered);
         view.update(roster, round);
+        let is_due = view.holds_lease(round.answered) && members.take_suspicion(round.answered, !was_sure);
+        view.is_withheld = is_due && !was_sure;
         let present = roster.others.iter().filter(|other| !other.left).map(|other| &other.node);
         let awaited = before.iter().filter(|node| node.id != me.id && view.may_return(node));
         let mut nodes: Vec<_> = present.chain(awaited).chain([&me]).cloned().collect();
         nodes.sort_unstable_by_key(|node| node.id);
+        // Whoever has borrowed from a watch may call `check`, so the view is never locked around one.
+        drop(view);
+
         self.connection.store(Some(connection.clone()));
         if *before != nodes {
             members.nodes.send_replace(nodes.as_slice().into());
         }
-        if view.holds_lease(round.answered) && members.take_suspicion(round.answered, !was_sure) {
-            members.generation.send_modify(|generation| *generation += 1);
+        if is_due {
+            members.generation.send_modify(|generation| {
+                *generation += 1;
+                members.view.lock().is_withheld = false;
+            });
         }
-        drop(view);
-
         self.note_changes(&before, &nodes);
         !(is_unchanged && round.is_unbroken)
     }

@@ -18,6 +18,8 @@ use crate::fleet::{Node, NodeId, node::Process};
 const REMEMBERED: usize = 4096;
 
 pub(super) struct View {
+    /// Keeps a lease from counting until the generation has risen.
+    pub(super) is_withheld: bool,
     timeout: Duration,
     /// Of any node that was seen.
     longest_timeout: Duration,
@@ -49,6 +51,7 @@ pub(super) struct Round {
 impl View {
     pub(super) fn new(timeout: Duration) -> Self {
         Self {
+            is_withheld: false,
             timeout,
             longest_timeout: timeout,
             lease_until: None,
@@ -62,7 +65,9 @@ impl View {
     }
 
     pub(super) fn holds_lease(&self, now: Instant) -> bool {
-        self.probation_until.is_none() && self.lease_until.is_some_and(|until| now < until)
+        !self.is_withheld
+            && self.probation_until.is_none()
+            && self.lease_until.is_some_and(|until| now < until)
     }
 
     /// Ends the lease at once.
@@ -123,5 +128,92 @@ impl View {
     /// One timeout ends the older leases, and half of one more lets the living reconnect.
     fn is_settled(&self, at: Instant) -> bool {
         self.unbroken_since.is_some_and(|since| since + self.longest_timeout * 3 / 2 <= at)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use muster_shared::Epoch;
+
+    use super::*;
+    use crate::fleet::members::roster::{Heartbeat, Place};
+
+    /// A view with a timeout of a second, and times in milliseconds.
+    struct Timeline(View, Instant);
+
+    impl Timeline {
+        fn new() -> Self {
+            Self(View::new(Duration::from_secs(1)), Instant::now())
+        }
+
+        fn at(&self, ms: u64) -> Instant {
+            self.1 + Duration::from_millis(ms)
+        }
+
+        /// The answer takes 100 ms.
+        fn beat(&mut self, sent: u64, is_unbroken: bool, others: &[Heartbeat]) {
+            let (others, unreadable) = (others.to_vec(), Vec::new());
+            let roster =
+                Roster { store_time_ms: 0, place: Place::Kept, others, unreadable, was_damaged: false };
+            self.0.update(&roster, Round { sent: self.at(sent), answered: self.at(sent + 100), is_unbroken });
+        }
+
+        fn is_gone(&mut self, other: &Heartbeat, ms: u64) -> Option<bool> {
+            self.0.is_gone(other.node.process(), self.at(ms))
+        }
+
+        fn holds(&self, ms: u64) -> bool {
+            self.0.holds_lease(self.at(ms))
+        }
+    }
+
+    fn other(epoch: u8, timeout_ms: u64) -> [Heartbeat; 1] {
+        let heartbeat = serde_json::json!({
+            "node": {
+                "id": "00000001", "name": "b", "region": "default", "version": "0.1.0", "draining": false,
+                "epoch": Epoch::from_bytes([epoch; 8]), "sessions": 0, "max_sessions": 1, "routes": 0,
+                "room_players": 0, "load_percent": 0, "mediator": null, "gateway": null, "novelty": 1,
+            },
+            "timeout_ms": timeout_ms, "subject_key": "", "ticket_key": "", "left": false,
+        });
+        [serde_json::from_value(heartbeat).unwrap()]
+    }
+
+    #[test]
+    fn after_a_break_absence_proves_nothing_until_the_longest_lease_has_ended() {
+        let (mut time, b) = (Timeline::new(), other(1, 2000));
+        time.beat(0, false, &b);
+        time.beat(500, false, &[]);
+        time.beat(3500, true, &[]);
+        assert_eq!(time.is_gone(&b[0], 3600), Some(false));
+        assert!(time.0.may_return(&b[0].node));
+        time.beat(3600, true, &[]);
+        assert_eq!(time.is_gone(&b[0], 3700), Some(true));
+        assert_eq!(time.is_gone(&b[0], 4100), None);
+    }
+
+    #[test]
+    fn a_process_is_judged_only_by_a_roster_read_after_it_was_known() {
+        let (mut time, old, new) = (Timeline::new(), other(1, 1000), other(2, 1000));
+        time.beat(0, false, &old);
+        assert_eq!(time.is_gone(&new[0], 150), None);
+        time.beat(140, true, &old);
+        assert_eq!(time.is_gone(&new[0], 250), None);
+        time.beat(300, true, &new);
+        assert_eq!([time.is_gone(&old[0], 400), time.is_gone(&new[0], 400)], [Some(true), Some(false)]);
+    }
+
+    #[test]
+    fn a_lease_runs_from_the_sending_and_after_a_lapse_outwaits_the_others_rosters() {
+        let (mut time, b) = (Timeline::new(), other(1, 1000));
+        time.beat(0, false, &b);
+        assert!(time.holds(999) && !time.holds(1000));
+        time.beat(950, true, &b);
+        time.beat(1400, true, &b);
+        assert!(!time.holds(1500));
+        time.beat(1450, true, &b);
+        assert!(time.holds(1550));
+        time.beat(5000, false, &[]);
+        assert!(time.holds(5100));
     }
 }

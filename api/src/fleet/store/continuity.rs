@@ -6,7 +6,7 @@ use futures_util::future::{try_join, try_join_all};
 use redis::{PushInfo, PushKind, Value, cmd};
 
 use super::{Connection, Fault, Server, dial::Purpose};
-use crate::fleet::FleetError;
+use crate::fleet::{FleetError, address::Endpoint};
 
 /// Enough to hit the slot of a server that has only one.
 const CANARY_TRIES: u32 = 400_000;
@@ -94,9 +94,9 @@ async fn subscribe(
         connection.dialer.dial(&endpoint, Purpose::Subscription(Arc::new(sink)), &connection.fuse).await;
     let subscriber = Server { endpoint, line: line.map_err(|fault| connection.fail(fault))? };
     connection.query::<()>(&subscriber, cmd("SSUBSCRIBE").arg(channel)).await?;
-    Ok(subscriber)
+    Ok(connection.subscriber.get_or_init(|| subscriber).clone())
 }
 
-fn lost(server: &crate::fleet::address::Endpoint) -> Fault {
+fn lost(server: &Endpoint) -> Fault {
     Fault::at(server, "this node's channel has moved to another server; it will be followed")
 }

@@ -9,7 +9,10 @@ mod dial;
 mod fuse;
 mod sentinel;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, OnceLock},
+};
 
 use ahash::AHashMap;
 use futures_util::future::try_join_all;
@@ -35,6 +38,8 @@ pub(super) struct Connection {
     dialer: Dialer,
     fuse: Fuse,
     routes: RwLock<Routes>,
+    /// Kept here, since a line that is dropped closes, and would take the others with it.
+    subscriber: OnceLock<Server>,
     room: Semaphore,
 }
 
@@ -46,6 +51,7 @@ struct Routes {
     slots: AHashMap<Slot, usize>,
 }
 
+#[derive(Clone)]
 struct Server {
     endpoint: Endpoint,
     line: MultiplexedConnection,
@@ -54,7 +60,13 @@ struct Server {
 impl Connection {
     pub(super) async fn open(dialer: Dialer) -> Result<Self, Fault> {
         let room = Semaphore::new(COMMANDS_IN_FLIGHT);
-        let connection = Self { dialer, fuse: Fuse::default(), routes: RwLock::default(), room };
+        let connection = Self {
+            dialer,
+            fuse: Fuse::default(),
+            routes: RwLock::default(),
+            subscriber: OnceLock::new(),
+            room,
+        };
         let Self { dialer, fuse, .. } = &connection;
         match &dialer.address.layout {
             Layout::Single => drop(connection.reach(&dialer.address.seeds[0], &[]).await?),
