@@ -6,9 +6,8 @@ use utoipa_axum::routes;
 
 use crate::{
     app::{Routes, State},
-    fleet::Fleet,
     http::{Refusal, Reply, json, respond},
-    operations,
+    operations, sanctions,
 };
 
 pub(crate) fn routes() -> Routes {
@@ -26,14 +25,16 @@ async fn health() -> Response {
 
 /// Whether joins can be served
 ///
-/// Answers 503 without a mediator, while draining, and while a fleet's store cannot be used.
+/// Answers 503 without a mediator, while draining, and while a fleet's store cannot be used or this node is
+/// catching up on its revocations.
 #[utoipa::path(
     get, path = "/readyz", operation_id = "readiness", tag = "service",
     responses((status = 200, description = "They can.", body = Readiness)),
 )]
 async fn readiness(app: State) -> Reply {
     operations::admit_new_work(&app)?;
-    app.fleet.iter().try_for_each(Fleet::check)?;
+    sanctions::await_current(&app).await;
+    sanctions::check_current(&app)?;
     let welcome = app.link.welcome().ok_or_else(Refusal::mediator_down)?;
     let (udp, observers) = (welcome.addresses.clone(), welcome.observers.clone());
     Ok(json(

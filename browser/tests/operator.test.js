@@ -185,3 +185,17 @@ browserTest("it says when the service drains or is lost, and recovers by itself"
   await see(page, "#state", "Live");
   assert(await page.locator("#notice").isHidden());
 });
+
+browserTest("it shows the nodes only in a fleet, and their names as text", async (page, test) => {
+  await open(page, await Service.start(test));
+  assert(await page.locator("#fleet").isHidden());
+  const node = { region: "eu", version: "1.0.0", load_percent: 7, sessions: 2, routes: 5, mediator_up: true };
+  const nodes = [
+    { ...node, name: "fra-1", answering: true, draining: false },
+    { ...node, name: MARKUP, answering: false, draining: true },
+  ];
+  await page.route("**/v1/ops/nodes", (route) => route.fulfill({ json: { nodes, stale: false } }));
+  await see(page, "#nodes tr", /fra-1 \(this one\)eu1\.0\.07%25serving/);
+  await see(page, "#nodes tr", `${MARKUP}eu1.0.07%25draining`);
+  await screenshot(page, "fleet");
+});

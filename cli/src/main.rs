@@ -75,6 +75,8 @@ enum Command {
     Keys(manage::keys::Command),
     /// Show a join's timeline, or find recent joins
     Trace(operator::trace::Args),
+    /// Show the live nodes of a fleet
+    Nodes(operator::nodes::Args),
     /// Refuse new matches and joins while those under way finish
     Drain(operator::drain::Args),
     /// List a match, and tunnel its players to a game server
@@ -117,6 +119,7 @@ fn run(command: Command, output: Output) -> Result<()> {
         Command::Tenant(command) => block_on(one_thread(), manage::tenant::run(command, output)),
         Command::Keys(command) => block_on(one_thread(), manage::keys::run(command, output)),
         Command::Trace(args) => block_on(one_thread(), operator::trace::run(&args, output)),
+        Command::Nodes(args) => block_on(one_thread(), operator::nodes::run(&args, output)),
         Command::Drain(args) => block_on(one_thread(), operator::drain::run(&args, output)),
         Command::Completions { shell } => completions(shell),
         Command::Host(args) => block_on(one_thread(), client::host::run(args, output)),

@@ -159,3 +159,33 @@ tests:
       - expr: count by (instance) (ALERTS{alertname="MusterAuditLost",alertstate="firing"})
         eval_time: 20m
         exp_samples: [{ labels: '{instance="bad"}', value: 1 }]
+
+  - name: MusterStoreDown
+    interval: 1m
+    input_series:
+      - { series: 'muster_api_fleet_store_up{instance="good"}', values: 1x30 }
+      - { series: 'muster_api_fleet_store_up{instance="bad"}', values: 0x30 }
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="MusterStoreDown",alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{ labels: '{instance="bad"}', value: 1 }]
+
+  - name: MusterNodeLost
+    interval: 1m
+    input_series:
+      - { series: 'muster_api_fleet_nodes{instance="good"}', values: 3x5 2 3x24 }
+      - { series: 'muster_api_fleet_nodes{instance="bad"}', values: 3x5 2x25 }
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="MusterNodeLost",alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{ labels: '{instance="bad"}', value: 1 }]
+
+  - name: MusterRecordsSkipped
+    interval: 1m
+    input_series:
+      - { series: 'muster_api_fleet_skipped_records_total{reason="forged",instance="good"}', values: 0x30 }
+      - { series: 'muster_api_fleet_skipped_records_total{reason="forged",instance="bad"}', values: 0x15 1x15 }
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="MusterRecordsSkipped",alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{ labels: '{instance="bad"}', value: 1 }]

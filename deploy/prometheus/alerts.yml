@@ -128,3 +128,29 @@ groups:
         annotations:
           summary: Audit entries could not be written.
           description: Check the free space and the permissions of state_dir.
+
+      - alert: MusterStoreDown
+        expr: muster_api_fleet_store_up == 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: The node cannot use the fleet's store, so it refuses new matches and joins.
+          description: See journalctl -u muster-api for the cause.
+
+      - alert: MusterNodeLost
+        expr: muster_api_fleet_nodes < max_over_time(muster_api_fleet_nodes[1h])
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The fleet has fewer nodes than it had within the hour.
+          description: Run muster nodes, and check the one that is missing.
+
+      - alert: MusterRecordsSkipped
+        expr: sum by (instance) (increase(muster_api_fleet_skipped_records_total[15m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Records in the fleet's store could not be read or trusted.
+          description: Check that all nodes have the same keys, and that nothing else writes under api.fleet.prefix.

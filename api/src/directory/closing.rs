@@ -11,6 +11,7 @@ use muster_shared::{
 
 use super::{
     homes,
+    bans,
     leases::{audit_moderator, host_or_moderator},
     outcomes::note_ended,
     revision,
@@ -21,7 +22,7 @@ use crate::{
     identity::Caller,
     operations::Ending,
     sanctions,
-    store::{Access, Departure, Ended, SessionKey, Store, StoreError},
+    store::{Access, Departure, Ended, Session, SessionKey, Store, StoreError},
 };
 
 /// Remove a listing
@@ -67,6 +68,19 @@ pub(super) async fn close_hosted_by(app: &App, tenant: TenantId, subject: Subjec
         }
     }
     Ok(())
+}
+
+/// Brings a session that came from another node in line with what the fleet has imposed on it.
+pub(crate) async fn enforce_sanctions(app: &App, key: SessionKey) {
+    let Ok(Session { host, .. }) = app.store.session(key.into(), now()).await else { return };
+    let enforced = match app.sanctions.farewell(key, host.key_hash) {
+        Some(Outcome::Closed) => close(app, key, Ending::Closed).await,
+        Some(Outcome::Revoked) => close(app, key, Ending::Revoked).await,
+        _ => bans::restore(app, &host).await,
+    };
+    if let Err(refusal) = enforced {
+        tracing::debug!(error = refusal.detail(), "cannot apply another node's ban or closure");
+    }
 }
 
 async fn take_away(app: &App, access: Access, ending: Ending) -> Result<(), StoreError> {

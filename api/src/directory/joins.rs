@@ -17,7 +17,7 @@ use crate::{
     edge::Source,
     http::{Refusal, Reply, json, read_json},
     identity::{
-        Caller, check_standing,
+        Caller, check_admission,
         credential::{Claims, Player},
         vouched_player,
     },
@@ -90,7 +90,7 @@ async fn open(
     let request: JoinRequest = read_json(body).await?;
     let player = joining_player(app, caller, &request)?;
     *known = Known { subject: Some(player.subject), session: request.session };
-    check_standing(app, tenant.id, player.subject, player.vouched_at)?;
+    check_admission(app, tenant.id, player.subject, player.vouched_at)?;
     let filters =
         request.terms.as_ref().map(|terms| Filter::of_terms(terms, &request.version)).transpose()?;
     let guessers = [Guesser::Player(player.subject), Guesser::at(source)];

@@ -14,7 +14,7 @@ use crate::{
     app::{App, now},
     http::Refusal,
     identity::{
-        Tenant, check_standing,
+        Tenant, check_admission,
         credential::{Player, ReportClaims},
     },
     link,
@@ -90,7 +90,7 @@ impl Attempt {
     async fn tell_host(&self, app: &App) -> Result<(), Refusal> {
         let Player { subject, guest, vouched_at } = self.player;
         homes::vouch(app, self.host.session.id).await?;
-        check_standing(app, self.tenant.id, subject, vouched_at)?;
+        check_admission(app, self.tenant.id, subject, vouched_at)?;
         let meeting = self.meeting(app, &self.host_capability, self.client_key);
         Ok(app.store.offer(Box::new(Offer { subject, guest, replaces: false, meeting }), now()).await?)
     }

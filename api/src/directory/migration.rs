@@ -15,7 +15,7 @@ use super::{closing::cut, leases, revision, sessions::would_be_host};
 use crate::{
     app::{State, now},
     http::{Id, Refusal, Reply, read_json},
-    identity::{Caller, check_standing},
+    identity::{Caller, check_admission},
     operations::{Happening, note},
     store::{Claim, SessionKey, Store},
 };
@@ -42,7 +42,7 @@ pub(super) async fn take_over(
     let Takeover { host_key } = read_json(body).await?;
     // The body may have been slow, and a claim that is undone afterwards takes the match with it.
     if let Some(player) = player {
-        check_standing(&app, tenant.id, player.subject, player.vouched_at)?;
+        check_admission(&app, tenant.id, player.subject, player.vouched_at)?;
     }
     let (key, settings, now) = (SessionKey { tenant: tenant.id, id }, app.settings.load_full(), now());
     let old = app.store.session(key.into(), now).await?.host;

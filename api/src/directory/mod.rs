@@ -36,7 +36,7 @@ use utoipa_axum::routes;
 use self::probe_table::Probes;
 pub(crate) use self::{
     census::{census, sessions_of},
-    closing::{close, turn_out},
+    closing::{close, enforce_sanctions, turn_out},
     leases::{check_lease, renewal},
     public::*,
     upkeep::run,

@@ -23,6 +23,7 @@ use crate::{
     http::{Id, Refusal, Reply, json, read_json},
     identity::{Caller, Tenant, credential::Player},
     operations::{Happening, admit_new_work, note},
+    sanctions,
     store::{Quota, Session, SessionKey, Store, StoreError},
 };
 
@@ -79,6 +80,7 @@ async fn create(
         config.region.check_served_here(region)?;
     }
     admit_new_work(app)?;
+    sanctions::note_admission(app)?;
     app.link.welcome().ok_or_else(Refusal::mediator_down)?;
     let quota = Quota {
         service: config.max_sessions,

@@ -25,4 +25,10 @@ pub(super) const CALLS: &[Handler] = &[
     Handler::of::<crate::rooms::fleet::SeatHere>(),
     Handler::of::<crate::rooms::fleet::SpareRooms>(),
     Handler::of::<crate::rooms::fleet::YieldName>(),
+    Handler::of::<crate::sanctions::News>(),
+    Handler::of::<crate::sanctions::Published>(),
+    Handler::of::<crate::operations::FindTimeline>(),
+    Handler::of::<crate::operations::ListSessions>(),
+    Handler::of::<crate::operations::ListTimelines>(),
+    Handler::of::<crate::operations::MeasureUsage>(),
 ];

@@ -61,6 +61,7 @@ impl Caller {
             crate::directory::check_lease(app, claims).await?;
             return Ok(Self::Host(claims));
         }
+        crate::sanctions::await_current(app).await;
         let settings = app.settings();
         if let Some(claims) = settings.keys.issuer.verify::<PlayerClaims>(credential) {
             return Ok(Self::Player(tenant_admitting(app, &claims)?, claims));

@@ -21,7 +21,10 @@ pub(crate) use self::{
     caller::{Caller, bearer, is_revoked, player_of},
     config::check_names,
     keys::Keys,
-    revocations::{check_standing, lift, repeat_recent_cuts, revoke},
+    revocations::{
+        Revoked, all as all_revocations, check_admission, check_standing, learn as learn_revocation, lift,
+        repeat_recent_cuts, revoke, saved as revocations_saved,
+    },
     tenants::{Tenant, Tenants},
     tokens::{for_game, for_guest, subject_of, vouched_player},
 };

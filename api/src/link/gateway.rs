@@ -24,7 +24,7 @@ use super::{
 use crate::{
     app::App,
     http::Refusal,
-    identity::check_standing,
+    identity::check_admission,
     operations::admit_new_work,
     rooms::{self, Applicant},
     store::StoreError,
@@ -139,7 +139,7 @@ impl GatewayLink {
         let (tenant, player) = (applicant.tenant.id, applicant.player);
         let (answer, answered) = oneshot::channel();
         self.line.send(|kept, waiting| {
-            if let Err(refusal) = check_standing(app, tenant, player.subject, player.vouched_at) {
+            if let Err(refusal) = check_admission(app, tenant, player.subject, player.vouched_at) {
                 let _ = answer.send(Err(refusal.code()));
                 return None;
             }
@@ -246,7 +246,7 @@ impl Peer for GatewayLink {
 fn give_verdict(app: &App, request: RequestId, applicant: Option<Applicant>) {
     app.gateway.line.send(|_, _| {
         let standing = applicant.filter(|Applicant { tenant, player, .. }| {
-            check_standing(app, tenant.id, player.subject, player.vouched_at).is_ok()
+            check_admission(app, tenant.id, player.subject, player.vouched_at).is_ok()
         });
         let admitted = standing.map(|applicant| (applicant.tenant.id, applicant.person()));
         Some(Command::Verdict { request, admitted })

@@ -6,6 +6,7 @@ mod drain;
 mod happening;
 mod metrics;
 mod moderation;
+mod nodes;
 mod operator;
 mod overview;
 mod paging;
@@ -27,6 +28,9 @@ pub(crate) use self::{
     drain::{admit_new_work, drain_deadline},
     happening::{Ending, Happening},
     operator::Operators,
+    overview::MeasureUsage,
+    sessions::ListSessions,
+    timeline::routes::{FindTimeline, ListTimelines},
 };
 use crate::{
     Setup, StartError,
@@ -80,6 +84,7 @@ pub(crate) fn routes() -> Routes {
         .route("/metrics", get(metrics::scrape))
         .routes(routes!(overview::overview))
         .routes(routes!(overview::usage))
+        .routes(routes!(nodes::list))
         .routes(routes!(sessions::page))
         .routes(routes!(sessions::close))
         .routes(routes!(rooms::page))

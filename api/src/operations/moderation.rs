@@ -1,5 +1,7 @@
 //! Revoking a player, and lifting a suspension.
 
+use std::sync::Arc;
+
 use axum::{
     body::Body,
     http::{StatusCode, Uri},
@@ -38,7 +40,7 @@ pub(super) async fn revoke(app: State, operator: Operator, body: Body) -> Reply 
 }
 
 async fn revoke_player(
-    app: &App,
+    app: &Arc<App>,
     operator: &Operator,
     request: Result<Revoke, Refusal>,
     action: &mut Action,
@@ -81,7 +83,7 @@ pub(super) async fn lift(
 }
 
 async fn lift_suspension(
-    app: &App,
+    app: &Arc<App>,
     operator: &Operator,
     id: Result<Id<Subject>, Refusal>,
     uri: &Uri,

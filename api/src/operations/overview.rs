@@ -1,6 +1,6 @@
 //! How busy the service is, as a whole and by tenant.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use axum::http::{StatusCode, Uri};
 use muster_shared::{
@@ -8,11 +8,17 @@ use muster_shared::{
     control::Sample,
     http::operator::{MediatorCounts, Overview, TenantUsage, Usage},
 };
+use serde::{Deserialize, Serialize};
 
-use super::{metrics::JoinTally, operator::Operator};
+use super::{
+    metrics::JoinTally,
+    nodes::{Answers, ask_all},
+    operator::Operator,
+};
 use crate::{
     app::{App, State, now},
     directory::{self, Census},
+    fleet::{Call, NodeId},
     http::{Params, Refusal, Reply, json},
     identity::Tenant,
     rooms::RoomCensus,
@@ -90,7 +96,7 @@ fn label<'a>(sample: &'a Sample, name: &str) -> Option<&'a str> {
     sample.labels.iter().find(|(label, _)| label == name).map(|(_, value)| value.as_str())
 }
 
-/// Read the whole service's counters
+/// Read this node's counters
 #[utoipa::path(
     get, path = "/v1/ops/overview", operation_id = "get_overview", tag = "usage",
     security(("operator_key" = [])),
@@ -122,8 +128,51 @@ pub(super) async fn overview(app: State, operator: Operator) -> Reply {
 )]
 pub(super) async fn usage(app: State, operator: Operator, uri: Uri) -> Reply {
     let tenants = operator.tenants(&app, Params::parse(&uri, &["tenant"])?.text("tenant"))?;
-    let load = Load::measure(&app).await?;
-    let joins = app.operations.timelines.lock().tally.clone();
-    let tenants = tenants.iter().map(|tenant| load.usage(tenant, &joins)).collect();
-    Ok(json(StatusCode::OK, &Usage { since_ms: app.operations.started_at, tenants }))
+    let call = MeasureUsage { tenants: tenants.iter().map(|tenant| tenant.id).collect() };
+    let Answers { replies, unanswered } = ask_all(&app, call).await;
+    let mut all = Usage { since_ms: app.operations.started_at, tenants: Vec::new(), unanswered };
+    for (_, part) in replies {
+        all.since_ms = all.since_ms.min(part.since_ms);
+        all.tenants.extend(part.tenants);
+    }
+    all.tenants.sort_by(|one, other| one.tenant.cmp(&other.tenant));
+    all.tenants.dedup_by(|part, sum| {
+        part.tenant == sum.tenant && {
+            add(sum, part);
+            true
+        }
+    });
+    Ok(json(StatusCode::OK, &all))
+}
+
+fn add(sum: &mut TenantUsage, part: &TenantUsage) {
+    sum.sessions += part.sessions;
+    sum.players += part.players;
+    sum.joins_granted += part.joins_granted;
+    sum.joins_refused += part.joins_refused;
+    sum.joins_connected += part.joins_connected;
+    sum.relayed_bytes = sum.relayed_bytes.zip(part.relayed_bytes).map(|(sum, part)| sum + part);
+    sum.rooms += part.rooms;
+    sum.room_players += part.room_players;
+    sum.room_tickets += part.room_tickets;
+    sum.servers += part.servers;
+}
+
+/// What some tenants use of one node.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct MeasureUsage {
+    tenants: Vec<TenantId>,
+}
+
+impl Call for MeasureUsage {
+    const NAME: &str = "ops.usage";
+    type Reply = Option<Usage>;
+
+    async fn serve(self, app: Arc<App>, _: NodeId) -> Option<Usage> {
+        let load = Load::measure(&app).await.ok()?;
+        let (joins, settings) = (app.operations.timelines.lock().tally.clone(), app.settings());
+        let known = self.tenants.into_iter().filter_map(|id| settings.tenants.get(id));
+        let tenants = known.map(|tenant| load.usage(&tenant, &joins)).collect();
+        Some(Usage { since_ms: app.operations.started_at, tenants, unanswered: Vec::new() })
+    }
 }

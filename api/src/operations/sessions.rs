@@ -11,16 +11,19 @@ use muster_shared::{
     control::Cutoff,
     http::operator::{SessionEntry, SessionPage},
 };
+use serde::{Deserialize, Serialize};
 
 use super::{
     Ending,
     audit::{Action, uninterrupted},
+    nodes::{Answers, ask_all},
     operator::Operator,
     paging,
 };
 use crate::{
     app::{App, State, now},
     directory,
+    fleet::{Call, NodeId},
     http::{Id, Params, Refusal, Reply, json},
     identity::Tenant,
     sanctions,
@@ -45,18 +48,49 @@ pub(super) async fn page(app: State, operator: Operator, uri: Uri) -> Reply {
     let params = Params::parse(&uri, &["tenant", "limit", "cursor"])?;
     let limit = paging::limit(&params)?;
     let cursor = paging::place::<SessionId>(&params)?;
+    let tenants = paging::tenants_from(operator.tenants(&app, params.text("tenant"))?, cursor);
+    let call = ListSessions {
+        tenants: tenants.map(|(tenant, after)| (tenant.id, after)).collect(),
+        most: limit + 1,
+    };
+    let Answers { replies, unanswered } = ask_all(&app, call).await;
     let mut sessions = Vec::new();
-    for (tenant, after) in paging::tenants_from(operator.tenants(&app, params.text("tenant"))?, cursor) {
-        let found = directory::sessions_of(&app, tenant.id, after, limit + 1 - sessions.len()).await?;
-        sessions.extend(found.iter().map(|session| entry(&tenant, session)));
-        if sessions.len() > limit {
-            break;
-        }
+    for (node, found) in replies {
+        sessions.extend(found.into_iter().map(|entry| SessionEntry { node: node.clone(), ..entry }));
     }
+    sessions.sort_by_cached_key(|entry| (TenantId::of(&entry.tenant), entry.listing.id));
+    // A session that moved meanwhile may have been seen twice.
+    sessions.dedup_by_key(|entry| entry.listing.id);
     let next = paging::trim(&mut sessions, limit, |last| {
         format!("{}.{}", TenantId::of(&last.tenant), last.listing.id)
     });
-    Ok(json(StatusCode::OK, &SessionPage { sessions, next }))
+    Ok(json(StatusCode::OK, &SessionPage { sessions, next, unanswered }))
+}
+
+/// One node's first sessions, in the order of these tenants, each after an id.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct ListSessions {
+    tenants: Vec<(TenantId, Option<SessionId>)>,
+    most: usize,
+}
+
+impl Call for ListSessions {
+    const NAME: &str = "ops.sessions";
+    type Reply = Option<Vec<SessionEntry>>;
+
+    async fn serve(self, app: Arc<App>, _: NodeId) -> Self::Reply {
+        let mut sessions = Vec::new();
+        for (tenant, after) in self.tenants {
+            let Some(tenant) = app.settings().tenants.get(tenant) else { continue };
+            let found =
+                directory::sessions_of(&app, tenant.id, after, self.most - sessions.len()).await.ok()?;
+            sessions.extend(found.iter().map(|session| entry(&tenant, session)));
+            if sessions.len() >= self.most {
+                break;
+            }
+        }
+        Some(sessions)
+    }
 }
 
 fn entry(tenant: &Tenant, session: &Session) -> SessionEntry {
@@ -66,6 +100,7 @@ fn entry(tenant: &Tenant, session: &Session) -> SessionEntry {
         present: now() < session.fresh_until,
         relay: session.host.relay,
         lease_expires_at_ms: session.leased_until,
+        node: None,
     }
 }
 
@@ -130,8 +165,21 @@ pub(super) async fn close_all(app: &App, tenant: TenantId) -> Result<(), Refusal
 }
 
 /// Routes outlive their listings, and the gateway's rooms have none, so `close_all` does not reach them.
-pub(super) fn cut_all(app: &App, tenant: TenantId) {
-    let cutoff = Cutoff { tenant, session: None, subject: None, at: now(), outcome: Outcome::Closed };
-    sanctions::impose(app, cutoff, None);
+pub(super) fn cut_everywhere(app: &App, tenant: TenantId) {
+    sanctions::impose(app, whole(tenant), None);
     app.gateway.cut(tenant, None, Outcome::Closed);
+}
+
+/// As `cut_everywhere`, for this node alone. Beside other mediators its own is spared: it would end the pairs
+/// that have moved away, and refuse the other nodes' when they come to move here.
+pub(super) fn cut_all(app: &App, tenant: TenantId) {
+    let Some(fleet) = &app.fleet else { return cut_everywhere(app, tenant) };
+    if fleet.nodes().borrow().iter().all(|node| node.id == fleet.me() || node.mediator.is_none()) {
+        app.link.cut(whole(tenant));
+    }
+    app.gateway.cut(tenant, None, Outcome::Closed);
+}
+
+fn whole(tenant: TenantId) -> Cutoff {
+    Cutoff { tenant, session: None, subject: None, at: now(), outcome: Outcome::Closed }
 }

@@ -4,7 +4,8 @@ export type Counts = Record<string, number>;
 
 export interface Routes {
   overview: Overview;
-  usage: { tenants: TenantUsage[] };
+  usage: { tenants: TenantUsage[]; unanswered?: string[] };
+  nodes: { nodes: FleetNode[]; stale: boolean };
   sessions: { sessions: Session[]; next: string | null };
   joins: { joins: Timeline[]; next: string | null };
   [path: `joins/${string}`]: Timeline;
@@ -19,6 +20,18 @@ export interface Overview {
   joins: { granted: number; refused: Counts; by_outcome: Counts; by_path: Counts; by_nat_pair: NatPair[] };
   mediator: { routes: number; datagrams_received: number; relayed_bytes: number; drops: Counts } | null;
   drain: { draining: boolean; deadline_at_ms: number | null; done: boolean };
+}
+
+export interface FleetNode {
+  name: string;
+  answering: boolean;
+  region: string;
+  version: string;
+  draining: boolean;
+  load_percent: number;
+  sessions: number;
+  routes: number;
+  mediator_up: boolean;
 }
 
 export interface NatPair {

@@ -31,6 +31,7 @@ const FILES: &[(&str, &str, &str)] = &[
     asset!("format.js", SCRIPT),
     asset!("joins.js", SCRIPT),
     asset!("main.js", SCRIPT),
+    asset!("nodes.js", SCRIPT),
     asset!("pager.js", SCRIPT),
     asset!("rates.js", SCRIPT),
     asset!("service.js", SCRIPT),

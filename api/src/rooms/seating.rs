@@ -19,7 +19,7 @@ use crate::{
     Scope,
     app::{App, State, now},
     http::{Refusal, Reply, json, read_json},
-    identity::{Caller, check_standing, credential::UserId, vouched_player},
+    identity::{Caller, check_admission, credential::UserId, vouched_player},
     operations::admit_new_work,
 };
 
@@ -83,7 +83,7 @@ fn on_server(app: &App, applicant: &Applicant, wish: &Wish) -> Result<(Held, End
     let (server, address, room) =
         registry.seat(tenant, wish, applicant.person(), Pass { id, expires_at }, now)?;
     // A revocation that came since the player was authenticated may have missed this seat.
-    check_standing(app, tenant, player.subject, player.vouched_at)
+    check_admission(app, tenant, player.subject, player.vouched_at)
         .inspect_err(|_| registry.expel(tenant, player.subject, now))?;
     let ticket = app.settings().keys.signer.sign_room(&RoomClaims {
         tenant,

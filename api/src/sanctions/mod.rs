@@ -1,5 +1,7 @@
-//! What was taken from a session or a player, kept on the disk so that no restart gives it back.
+//! What was taken from a session or a player, kept on the disk and told to the fleet, so that no
+//! restart and no other node gives it back.
 
+mod fleet;
 mod table;
 
 use std::{path::Path, sync::Arc, time::Duration};
@@ -7,10 +9,17 @@ use std::{path::Path, sync::Arc, time::Duration};
 use muster_shared::{KeyHash, Outcome, Subject, Timestamp, control::Cutoff};
 use tokio::{sync::Notify, time::timeout};
 
-use self::table::{Sanction, Table, Target};
+pub(crate) use self::fleet::{
+    News, Published, await_current, check_current, confirm, last_admission, note_admission,
+};
+use self::{
+    fleet::{Item, Spread},
+    table::{Sanction, Table, Target},
+};
 use crate::{
     StartError,
     app::{App, now},
+    directory,
     http::Refusal,
     journal::{Journal, Journalled},
     store::{FAREWELL_KEPT, SessionKey, Store},
@@ -27,6 +36,7 @@ pub(crate) struct Sanctions {
     table: Arc<Table>,
     journal: Journal<Table>,
     changed: Notify,
+    spread: Spread,
 }
 
 impl Sanctions {
@@ -34,7 +44,7 @@ impl Sanctions {
         let table = Arc::new(Table::default());
         let journal = Journal::open(folder, table.clone())?;
         table.prune(now());
-        Ok(Self { table, journal, changed: Notify::new() })
+        Ok(Self { table, journal, changed: Notify::new(), spread: Spread::default() })
     }
 
     /// Completes once all that was imposed so far is on the disk.
@@ -58,21 +68,33 @@ impl Sanctions {
     pub(crate) fn bans(&self, session: SessionKey) -> Vec<Subject> {
         self.table.of_session(session).iter().filter_map(Sanction::bans).collect()
     }
+}
 
-    fn record(&self, sanction: Sanction) {
-        self.table.merge(sanction);
-        self.changed.notify_one();
+fn record(app: &App, sanction: Sanction) {
+    app.sanctions.table.merge(sanction);
+    app.sanctions.changed.notify_one();
+    fleet::post(app, Item::Sanction(sanction));
+}
+
+/// Takes in what another node imposed. The session may have moved here since.
+async fn learn(app: &App, sanction: Sanction) {
+    if app.sanctions.table.merge(sanction).is_some_and(|known| sanction.at_ms <= known.at_ms) {
+        return;
+    }
+    cut_if_recent(app, &sanction, now());
+    if let Target { tenant, session: Some(id), heir: None, .. } = sanction.target {
+        directory::enforce_sanctions(app, SessionKey { tenant, id }).await;
     }
 }
 
-/// Ends the attempts and routes that match, for good. With a session it is also a ban, a closure or, with an
+/// Ends the attempts and routes that match, for good and on every mediator. With a session it is also a ban, a closure or, with an
 /// `heir`, a change of host.
 pub(crate) fn impose(app: &App, cutoff: Cutoff, heir: Option<KeyHash>) {
     let Cutoff { tenant, session, subject, at, outcome } = cutoff;
     let target = Target { tenant, session, subject, heir, outcome };
     let at_ms = app.sanctions.table.get(target).map_or(at, |earlier| earlier.next(at));
     let kept_until_ms = now() + if outcome == Outcome::Banned { BAN_KEPT } else { KEPT };
-    app.sanctions.record(Sanction { target, at_ms, lifted_at_ms: None, kept_until_ms });
+    record(app, Sanction { target, at_ms, lifted_at_ms: None, kept_until_ms });
     app.link.cut(cutoff);
 }
 
@@ -80,7 +102,7 @@ pub(crate) fn lift_ban(app: &App, key: SessionKey, subject: Subject) {
     let (session, subject) = (Some(key.id), Some(subject));
     let target = Target { tenant: key.tenant, session, subject, heir: None, outcome: Outcome::Banned };
     if let Some(ban) = app.sanctions.table.get(target) {
-        app.sanctions.record(Sanction { lifted_at_ms: Some(now().max(ban.at_ms)), ..ban });
+        record(app, Sanction { lifted_at_ms: Some(now().max(ban.at_ms)), ..ban });
     }
 }
 
@@ -97,7 +119,7 @@ fn cut_if_recent(app: &App, sanction: &Sanction, now: Timestamp) {
 }
 
 pub(crate) async fn run(app: Arc<App>) {
-    tokio::join!(keep_saved(&app.sanctions), tend(&app));
+    tokio::join!(keep_saved(&app.sanctions), tend(&app), fleet::run(&app));
 }
 
 async fn keep_saved(sanctions: &Sanctions) {
@@ -117,7 +139,7 @@ async fn tend(app: &App) {
         for ban in app.sanctions.table.all().into_iter().filter(is_due) {
             let Some(id) = ban.target.session else { continue };
             if app.store.session(SessionKey { tenant: ban.target.tenant, id }.into(), now).await.is_ok() {
-                app.sanctions.record(Sanction { kept_until_ms: now + BAN_KEPT, ..ban });
+                record(app, Sanction { kept_until_ms: now + BAN_KEPT, ..ban });
             }
         }
     }

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
 use jiff::Timestamp;
 use muster_shared::{Secret, limits, ticket::TicketSigner};
@@ -38,8 +38,19 @@ pub(crate) struct Args {
     /// The keys to rotate [default: all]
     #[arg(value_name = "KEY", ignore_case = true)]
     kinds: Vec<Kind>,
+    /// Do one half only, for keys that several machines share: copy the secrets to all of them after each
+    #[arg(long, ignore_case = true)]
+    step: Option<Step>,
     #[command(flatten)]
     location: Location,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Step {
+    /// Add the new keys, as accepted
+    Accept,
+    /// Make them current
+    Use,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -94,6 +105,7 @@ struct Rotation<'a> {
     config: &'a Config,
     dir: &'a Path,
     kinds: Vec<Kind>,
+    step: Option<Step>,
     output: Output,
 }
 
@@ -105,9 +117,25 @@ pub(super) async fn run(args: &Args, output: Output) -> Result<()> {
     let chosen = |kind: &Kind| args.kinds.is_empty() || args.kinds.contains(kind);
     let kinds: Vec<_> = Kind::value_variants().iter().copied().filter(chosen).collect();
     kinds.iter().try_for_each(|kind| kind.read(&config).map(drop))?;
+    check_step(&config, args.step, &kinds)?;
     let _alone = lock(dir)?;
-    let rotation = Rotation { config: &config, dir, kinds, output };
+    let rotation = Rotation { config: &config, dir, kinds, step: args.step, output };
     rotation.carry_out(&file).await.map_err(|error| anyhow!("{error:#}; run this command again to finish"))
+}
+
+/// A key that one node used before another accepted it would fail joins there.
+fn check_step(config: &Config, step: Option<Step>, kinds: &[Kind]) -> Result<()> {
+    ensure!(
+        step.is_some() || config.api.fleet.is_none(),
+        "in a fleet every node must accept a key before any uses it; run this with `--step accept`, copy the \
+         secrets to the other nodes and reload them, then do the same with `--step use`"
+    );
+    for kind in kinds.iter().filter(|_| step == Some(Step::Use)) {
+        let (ring, word) = (kind.read(config)?, kind.names().0);
+        let has_new = ring.has(Stage::Next) || ring.has(Stage::Replaced);
+        ensure!(has_new, "there is no new {word} key; add one with `--step accept`, or name the keys to use");
+    }
+    Ok(())
 }
 
 impl Rotation<'_> {
@@ -117,6 +145,11 @@ impl Rotation<'_> {
             Ok(())
         })?;
         let settles_in = reload::running_roles(file, self.output).await?.unwrap_or_default();
+        if self.step == Some(Step::Accept) {
+            self.kinds.iter().try_for_each(|kind| show("accepted", *kind, self.config, self.output))?;
+            self.output.note("Copy the secrets to every other node and reload it, then run `--step use`.");
+            return Ok(());
+        }
         // Hosts check tickets themselves, with the keys that their last renewal gave them.
         if !settles_in.is_zero() && self.kinds.contains(&Kind::Ticket) {
             let wait = settles_in + IN_FLIGHT;

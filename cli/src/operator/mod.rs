@@ -1,6 +1,7 @@
 //! The commands that use the operator's listener.
 
 pub(crate) mod drain;
+pub(crate) mod nodes;
 pub(crate) mod trace;
 
 use std::{fs, time::Duration};

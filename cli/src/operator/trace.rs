@@ -7,6 +7,7 @@ use muster_shared::{
 };
 use reqwest::Method;
 use serde::Serialize;
+use serde_json::json;
 
 use super::{Access, answer, clock, event};
 use crate::output::Output;
@@ -52,6 +53,10 @@ pub(crate) async fn run(args: &Args, output: Output) -> Result<()> {
     }
     let page: TimelinePage = answer(listener.request(Method::GET, "joins").query(&args.search)).await?;
     page.joins.iter().for_each(|join| output.event(event("join", join), headline(join)));
+    if !page.unanswered.is_empty() {
+        let text = format!("The joins of {} are missing: no answer came.", page.unanswered.join(", "));
+        output.event(json!({"event": "unanswered", "nodes": page.unanswered}), text);
+    }
     output.note(match page {
         TimelinePage { joins, .. } if joins.is_empty() => "No recent join matches.",
         TimelinePage { next: Some(_), .. } => {

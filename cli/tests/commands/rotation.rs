@@ -41,6 +41,24 @@ fn a_stopped_service_rotates_at_once_and_a_later_run_prunes_what_has_expired() {
 }
 
 #[test]
+fn shared_keys_are_accepted_in_one_step_and_used_only_in_the_next() {
+    let dir = initialised();
+    let config = read(dir.path(), "muster.toml") + "\n[api.fleet]\nstore = \"redis://127.0.0.1:6379\"\n";
+    fs::write(dir.path().join("muster.toml"), config).unwrap();
+    let before = read(dir.path(), "secrets/token-key");
+    assert_says(&manage(dir.path(), "keys rotate").unwrap_err(), &["fleet", "--step accept"]);
+    assert_says(&manage(dir.path(), "keys rotate token --step use").unwrap_err(), &["no new token key"]);
+    assert_eq!(read(dir.path(), "secrets/token-key"), before);
+
+    let accept = || manage(dir.path(), "keys rotate token --step accept").unwrap().pop().unwrap();
+    let accepted = accept();
+    assert!(read(dir.path(), "secrets/token-key").starts_with(&before));
+    assert_eq!(accept(), accepted);
+    let used = &rotate(dir.path(), "token --step use")[0];
+    assert_eq!([&used["id"], &used["accepted"]], [&accepted["accepted"][0], &json!([accepted["id"]])]);
+}
+
+#[test]
 fn an_interrupted_rotation_is_finished_with_the_same_key_and_two_never_overlap() {
     let service = rig::options().set("[api]", "lease_seconds = 3600").start().unwrap();
     let published = || http(&service.api, "GET /v1/keys", "", "").1["keys"].clone();

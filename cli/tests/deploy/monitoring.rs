@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use muster_load::service::Service;
+use muster_load::service::{Fleet, Service, Store};
 use serde_json::{Value, json};
 
 use crate::rig::{self, have, run, shipped};
@@ -78,7 +78,9 @@ fn promtool_parses_the_dashboards_queries() {
 
 #[test]
 fn every_series_that_the_alerts_and_the_dashboard_name_is_served() {
-    let page = used_service().metrics().unwrap();
+    let Some(store) = Store::single() else { return };
+    let fleet = Fleet::start(&store, 1, |_| rig::options()).unwrap();
+    let page = used_service().metrics().unwrap() + &fleet.node(0).metrics().unwrap();
     let served: Vec<_> = page.lines().filter(|line| !line.starts_with('#')).flat_map(selectors).collect();
     let text = rig::read("prometheus/alerts.yml") + &dashboard_queries().join("\n") + "\n";
     let named = selectors(&text);

@@ -3,6 +3,7 @@
 
 mod identity;
 mod join;
+mod node;
 pub mod operator;
 mod region;
 mod room;

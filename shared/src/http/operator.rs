@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use super::node::{NodeEntry, NodeList};
 use super::{ListedRoom, Listing};
 use crate::{AttemptId, Mapping, Outcome, Path, RelayPolicy, SessionId, Subject, Timestamp};
 
@@ -84,10 +85,13 @@ pub struct MediatorCounts {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Usage {
-    /// When the API started, and so its counts of joins.
+    /// When the API started, and so its counts of joins; in a fleet, the earliest start.
     pub since_ms: Timestamp,
     /// Every tenant that the key reaches, by name.
     pub tenants: Vec<TenantUsage>,
+    /// The nodes of the fleet that did not answer, and whose part is missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unanswered: Vec<String>,
 }
 
 /// What one tenant uses.
@@ -146,6 +150,9 @@ pub struct SessionPage {
     pub sessions: Vec<SessionEntry>,
     /// The `cursor` of the next page; `null` on the last.
     pub next: Option<String>,
+    /// The nodes of the fleet that did not answer, and whose part is missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unanswered: Vec<String>,
 }
 
 /// A session as operators see it.
@@ -162,6 +169,9 @@ pub struct SessionEntry {
     pub relay: RelayPolicy,
     /// When the lease ends without another renewal.
     pub lease_expires_at_ms: Timestamp,
+    /// Its home, in a fleet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
 }
 
 /// `POST /v1/ops/revocations`, with either `user_id` or `subject`.
@@ -268,6 +278,9 @@ pub struct TimelinePage {
     pub joins: Vec<Timeline>,
     /// The `cursor` of the next page; `null` on the last.
     pub next: Option<String>,
+    /// The nodes of the fleet that did not answer, and whose part is missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unanswered: Vec<String>,
 }
 
 /// `GET /v1/ops/joins/{id}`: all that is known of one attempt, or of one refused request.

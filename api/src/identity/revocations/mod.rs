@@ -11,7 +11,8 @@ use muster_shared::{
     http::{Revocation, RevokeRequest},
 };
 
-use self::table::{MOST_PER_TENANT, Revoked, Table};
+pub(crate) use self::table::Revoked;
+use self::table::{MOST_PER_TENANT, Table};
 use super::{Tenant, sample, tokens::subject_of};
 use crate::{
     StartError,
@@ -69,7 +70,7 @@ impl Revocations {
 
 /// Voids a player's tokens, cuts their attempts and routes, and closes the sessions that they host.
 pub(crate) async fn revoke(
-    app: &App,
+    app: &Arc<App>,
     tenant: &Tenant,
     request: RevokeRequest,
 ) -> Result<Revocation, Refusal> {
@@ -80,17 +81,55 @@ pub(crate) async fn revoke(
         let detail = format!("the tenant has {MOST_PER_TENANT} revocations; wait for old ones to lapse");
         Refusal::new(Outcome::Overloaded, detail).retry_after(PRUNE_EVERY)
     })?;
-    let saved = revocations.journal.save();
+    let (saved, mut revoked) = (revocations.journal.save(), Revoked { tenant, subject, record });
     // The time is read after the record is stored, so a join either sees the record or is cut.
     app.link.cut(cutoff(tenant, subject, now()));
-    rooms::turn_out(app, tenant, subject);
-    directory::turn_out(app, tenant, subject).await?;
+    turn_out(app, tenant, subject).await?;
+    // Until it heard, another node may have vouched for the player or let them in, by a clock that is ahead.
+    if let Some(latest) = sanctions::confirm(app, revoked).await? {
+        revoked.record.revoked_at = latest.max(record.revoked_at);
+        learn(app, revoked, true).await;
+        sanctions::confirm(app, revoked).await?;
+        revocations.journal.save().await?;
+    }
     saved.await?;
-    Ok(Revocation {
-        subject,
-        revoked_at_ms: record.revoked_at,
-        suspended_until_ms: record.suspension(record.revoked_at),
-    })
+    let suspended_until_ms = record.suspension(record.revoked_at);
+    Ok(Revocation { subject, revoked_at_ms: revoked.record.revoked_at, suspended_until_ms })
+}
+
+async fn turn_out(app: &App, tenant: TenantId, subject: Subject) -> Result<(), Refusal> {
+    rooms::turn_out(app, tenant, subject);
+    directory::turn_out(app, tenant, subject).await
+}
+
+/// Puts another node's revocation or lifting in force. Unless it is `awaited`, it may come late, and this node
+/// may have let the player in meanwhile.
+pub(crate) async fn learn(app: &App, revoked: Revoked, awaited: bool) {
+    let (Revoked { tenant, subject, .. }, now) = (revoked, now());
+    let (before, after) = app.identity.revocations.table.merge(revoked);
+    if after.revoked_at == before.revoked_at
+        && (after.suspension(now).is_none() || before.suspension(now).is_some())
+    {
+        return;
+    }
+    let admitted = sanctions::last_admission(app);
+    if !awaited && after.revoked_at < admitted {
+        sanctions::impose(app, cutoff(tenant, subject, admitted), None);
+    } else if now < after.revoked_at + sanctions::KEPT {
+        app.link.cut(cutoff(tenant, subject, after.revoked_at));
+    }
+    if let Err(refusal) = turn_out(app, tenant, subject).await {
+        tracing::warn!(error = refusal.detail(), "cannot close a revoked player's sessions");
+    }
+}
+
+pub(crate) fn all(app: &App) -> Vec<Revoked> {
+    app.identity.revocations.table.all()
+}
+
+/// Completes once all that was learned so far is on the disk.
+pub(crate) async fn saved(app: &App) -> Result<(), Refusal> {
+    app.identity.revocations.journal.save().await
 }
 
 /// Cuts again for the revocations on disk whose grants may still live: the mediator and the gateway may
@@ -122,9 +161,25 @@ fn target(app: &App, tenant: TenantId, request: &RevokeRequest) -> Result<Subjec
 }
 
 /// Ends a player's suspension, if there is one. Revoked tokens stay void.
-pub(crate) async fn lift(app: &App, tenant: &Tenant, subject: Subject) -> Result<(), Refusal> {
-    app.identity.revocations.table.lift(tenant.id, subject, now());
-    app.identity.revocations.journal.save().await
+pub(crate) async fn lift(app: &Arc<App>, tenant: &Tenant, subject: Subject) -> Result<(), Refusal> {
+    // A node that is behind may not know of the suspension, and so could not end it.
+    let Some(record) = app.identity.revocations.table.lift(tenant.id, subject, now()) else {
+        return sanctions::check_current(app);
+    };
+    let saved = app.identity.revocations.journal.save();
+    sanctions::confirm(app, Revoked { tenant: tenant.id, subject, record }).await?;
+    saved.await
+}
+
+/// As [`check_standing`], for one who is about to be let in: a node that may lack a revocation refuses everyone.
+pub(crate) fn check_admission(
+    app: &App,
+    tenant: TenantId,
+    subject: Subject,
+    since: Timestamp,
+) -> Result<(), Refusal> {
+    sanctions::note_admission(app)?;
+    check_standing(app, tenant, subject, since)
 }
 
 /// Refuses a player who is suspended, or was revoked at or after `since`: their `vouched_at`.

@@ -26,7 +26,7 @@ use crate::{
     operation_id = "revoke_player",
     tag = "identity",
     request_body = RevokeRequest,
-    responses((status = 200, description = "The revocation is in force and on disk", body = Revocation)),
+    responses((status = 200, description = "The revocation is in force on every node, and on disk", body = Revocation)),
     security(("publisher_key" = [])),
 )]
 pub(crate) async fn create(app: State, caller: Caller, body: Body) -> Reply {
@@ -42,7 +42,6 @@ pub(crate) async fn create(app: State, caller: Caller, body: Body) -> Reply {
         }
         result
     });
-    let stopping = |_| Refusal::new(Outcome::Unavailable, "the API is stopping; try again shortly");
     Ok(json(StatusCode::OK, &revoking.await.map_err(stopping)??))
 }
 
@@ -61,8 +60,13 @@ pub(crate) async fn create(app: State, caller: Caller, body: Body) -> Reply {
 pub(crate) async fn remove(app: State, caller: Caller, Id(subject): Id<Subject>) -> Reply {
     let (actor, tenant) = moderator(&caller)?;
     audit(&app, &actor, tenant.id, "lift", subject);
-    lift(&app, &tenant, subject).await?;
+    // A task of its own, so that a caller who hangs up cannot keep it from the other nodes.
+    tokio::spawn(async move { lift(&app, &tenant, subject).await }).await.map_err(stopping)??;
     Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+fn stopping(_: tokio::task::JoinError) -> Refusal {
+    Refusal::new(Outcome::Unavailable, "the API is stopping; try again shortly")
 }
 
 /// The name and tenant of a publisher key that may moderate.

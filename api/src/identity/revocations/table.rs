@@ -55,6 +55,15 @@ impl Record {
         longest.max(self.revoked_at + LONGEST_CREDENTIAL + MARGIN)
     }
 
+    /// Gives the same in any order: the latest revocation, and the latest word on the suspension.
+    pub(crate) fn merged(self, other: Self) -> Self {
+        let word = |record: Self| (record.decided_at, record.suspended_until);
+        let (decided_at, suspended_until) = word(self).max(word(other));
+        let revoked_at = self.revoked_at.max(other.revoked_at);
+        let longest_until = self.longest_until.max(other.longest_until);
+        Self { revoked_at, suspended_until, decided_at, longest_until }
+    }
+
     fn decide(&mut self, until: Option<Timestamp>, now: Timestamp) {
         self.longest_until = self.longest_until.max(until.max(self.suspended_until).unwrap_or_default());
         (self.suspended_until, self.decided_at) = (until, now.max(self.decided_at + TICK));
@@ -100,6 +109,17 @@ impl Table {
         record.decide(None, now);
         self.unsaved.lock().insert((tenant, subject));
         Some(*record)
+    }
+
+    /// Takes in another node's word, even past the tenant's limit. Gives the record before and after.
+    pub(super) fn merge(&self, Revoked { tenant, subject, record }: Revoked) -> (Record, Record) {
+        let mut tenants = self.tenants.write();
+        let known = tenants.entry(tenant).or_default().entry(subject).or_default();
+        let before = std::mem::replace(known, known.merged(record));
+        if *known != before {
+            self.unsaved.lock().insert((tenant, subject));
+        }
+        (before, *known)
     }
 
     pub(super) fn prune(&self, now: Timestamp) {
@@ -159,6 +179,23 @@ mod tests {
         let token = first.next(NOW);
         let second = table.revoke(TENANT, subject(0), None, NOW).unwrap();
         assert!(NOW <= first.revoked_at && first.revoked_at < token && token <= second.revoked_at);
+    }
+
+    #[test]
+    fn nodes_agree_in_any_order_and_a_lifting_outlasts_the_suspension_that_it_ended() {
+        let (one, other, year) = (Table::default(), Table::default(), Duration::from_secs(365 * 86_400));
+        let suspended = one.revoke(TENANT, subject(0), Some(year), NOW).unwrap();
+        let lifted = one.lift(TENANT, subject(0), NOW).unwrap();
+        let unaware = other.revoke(TENANT, subject(0), None, Timestamp(5000)).unwrap();
+        let agreed = suspended.merged(lifted).merged(unaware);
+        for [a, b, c] in
+            [[unaware, lifted, suspended], [lifted, suspended, unaware], [suspended, unaware, lifted]]
+        {
+            assert_eq!(a.merged(b).merged(c), agreed);
+        }
+        assert_eq!((agreed.revoked_at, agreed.suspended_until), (Timestamp(5000), None));
+        assert_eq!(agreed.kept_until(), NOW + year);
+        assert_eq!(suspended.merged(unaware).suspended_until, Some(NOW + year));
     }
 
     #[test]

@@ -22,6 +22,9 @@ use crate::RecordsConfig;
 /// The mediator is ahead of the request that it answered by a few turns of the runtime at most.
 const EARLY: usize = 4096;
 const DETAIL_BYTES: usize = 200;
+/// A record's number is its time, a count, and bits that its process drew, so one cursor serves a whole fleet.
+const TIME_SHIFT: u32 = 21;
+const NUMBER_STEP: u64 = 1 << 12;
 
 /// Each kind of record has its own ring, so that no flood of one evicts another.
 pub(super) struct Timelines {
@@ -39,7 +42,7 @@ impl Timelines {
             attempts: Ring::new(config.attempts),
             refusals: Ring::new(config.refusals),
             early: Ring::new(EARLY),
-            last_number: 0,
+            last_number: rand::random_range(..NUMBER_STEP),
             tally: JoinTally::default(),
         }
     }
@@ -106,7 +109,8 @@ impl Timelines {
         source: IpAddr,
         at: Timestamp,
     ) -> Request {
-        self.last_number += 1;
+        let of_now = (at.0 << TIME_SHIFT) | (self.last_number % NUMBER_STEP);
+        self.last_number = of_now.max(self.last_number + NUMBER_STEP);
         Request { number: self.last_number, at, tenant, session, subject, source: source.into() }
     }
 

@@ -1,8 +1,10 @@
 //! Finding records without keeping joins waiting for the lock.
 
-use ahash::AHashMap;
+use std::collections::BTreeMap;
+
 use muster_shared::{AttemptId, Outcome, SessionId, Subject, TenantId, http::operator::Timeline};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Timelines, narrative,
@@ -57,15 +59,16 @@ impl Record for Refused {
 }
 
 /// Which records are wanted. Every term must hold.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Search {
-    pub(super) tenants: AHashMap<TenantId, Within>,
+    pub(super) tenants: BTreeMap<TenantId, Within>,
     pub(super) session: Option<SessionId>,
     pub(super) subject: Option<Subject>,
     pub(super) outcome: Option<Outcome>,
 }
 
 /// A tenant that is searched.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Within {
     pub(super) name: String,
     /// The sought user's subject, which differs from tenant to tenant.

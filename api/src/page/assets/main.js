@@ -4,6 +4,7 @@ import { showBreakdown } from "./breakdown.js";
 import { find, show } from "./dom.js";
 import { duration, moment } from "./format.js";
 import { offerTenants, refreshJoins } from "./joins.js";
+import { refreshNodes } from "./nodes.js";
 import { showRates, showTotals } from "./rates.js";
 import { Refusal, forgetKey, get, hasKey, keepKey } from "./service.js";
 import { refreshSessions, showTenants } from "./sessions.js";
@@ -69,13 +70,14 @@ async function keepFresh() {
 }
 
 async function refresh() {
-  const { tenants } = await get("usage");
+  const { tenants, unanswered } = await get("usage");
   const [overview] = await Promise.all([
     readOverview(),
     refreshJoins(),
     refreshSessions(),
     refreshTimeline(),
   ]);
+  if (overview) await refreshNodes();
   heardAt = Date.now();
   form.hidden = true;
   main.hidden = signOutButton.hidden = false;
@@ -93,6 +95,8 @@ async function refresh() {
     showState("Live", "good", "");
     showTotals(tenants);
   }
+  if (unanswered && find("notice", HTMLElement).hidden)
+    showState("Partial", "warn", `The lists lack what is on ${unanswered.join(", ")}, which did not answer.`);
 }
 
 /** A key that is limited to some tenants has none. It is asked once, since a refusal may be audited. */

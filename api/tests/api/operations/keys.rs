@@ -39,6 +39,7 @@ async fn a_scoped_key_sees_and_touches_only_its_tenants() {
     for route in [
         "GET /metrics",
         "GET /v1/ops/overview",
+        "GET /v1/ops/nodes",
         "GET /v1/ops/drain",
         "PUT /v1/ops/drain",
         "DELETE /v1/ops/drain",
