@@ -10,8 +10,7 @@ use muster_shared::{
 };
 
 use super::{
-    homes,
-    bans,
+    bans, homes,
     leases::{audit_moderator, host_or_moderator},
     outcomes::note_ended,
     revision,

@@ -30,6 +30,6 @@ async fn clear_out(app: &App, tenant: &Tenant) {
             "cannot close a removed tenant's sessions"
         );
     }
-    sessions::cut_everywhere(app, tenant.id);
+    sessions::cut_all(app, tenant.id);
     audit_service(app, "remove_tenant", Some(&tenant.name));
 }

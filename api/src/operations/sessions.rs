@@ -165,21 +165,8 @@ pub(super) async fn close_all(app: &App, tenant: TenantId) -> Result<(), Refusal
 }
 
 /// Routes outlive their listings, and the gateway's rooms have none, so `close_all` does not reach them.
-pub(super) fn cut_everywhere(app: &App, tenant: TenantId) {
-    sanctions::impose(app, whole(tenant), None);
-    app.gateway.cut(tenant, None, Outcome::Closed);
-}
-
-/// As `cut_everywhere`, for this node alone. Beside other mediators its own is spared: it would end the pairs
-/// that have moved away, and refuse the other nodes' when they come to move here.
 pub(super) fn cut_all(app: &App, tenant: TenantId) {
-    let Some(fleet) = &app.fleet else { return cut_everywhere(app, tenant) };
-    if fleet.nodes().borrow().iter().all(|node| node.id == fleet.me() || node.mediator.is_none()) {
-        app.link.cut(whole(tenant));
-    }
+    let cutoff = Cutoff { tenant, session: None, subject: None, at: now(), outcome: Outcome::Closed };
+    sanctions::impose(app, cutoff, None);
     app.gateway.cut(tenant, None, Outcome::Closed);
-}
-
-fn whole(tenant: TenantId) -> Cutoff {
-    Cutoff { tenant, session: None, subject: None, at: now(), outcome: Outcome::Closed }
 }

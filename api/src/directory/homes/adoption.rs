@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     app::{App, now},
-    directory::close,
+    directory::{close, enforce_sanctions},
     fleet::{Call, Fleet, FleetError, NodeId, Stored},
     http::Refusal,
     identity::check_standing,
@@ -74,6 +74,8 @@ async fn adopt(
     {
         close(app, key, Ending::Revoked).await?;
     }
+    // The last home may have spread a ban or a closure, and died before it wrote the record.
+    enforce_sanctions(app, key).await;
     Ok(Some(tenure))
 }
 

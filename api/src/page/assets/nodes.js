@@ -9,7 +9,10 @@ import { get } from "./service.js";
 export async function refreshNodes() {
   const { nodes, stale } = await get("nodes");
   find("fleet", HTMLElement).hidden = !nodes.length;
-  show("nodes-note", stale ? "as last known: the store does not answer" : "the figures above are this node's");
+  show(
+    "nodes-note",
+    stale ? "as last known: the store does not answer" : "the figures above are this node's",
+  );
   const list = table(nodes, {
     Name: ({ name, answering }) => (answering ? `${name} (this one)` : name),
     Region: ({ region }) => region || ABSENT,

@@ -1,4 +1,5 @@
 //! Several APIs on one real store.
 
 mod membership;
+mod operators;
 mod rig;

@@ -1,0 +1,30 @@
+//! `muster nodes`.
+
+use muster_load::service::{Fleet, Store, until};
+use serde_json::json;
+
+use crate::rig;
+
+#[test]
+fn the_nodes_are_listed_for_scripts_and_for_people() {
+    let Some(store) = Store::single() else { return };
+    let fleet = rig::fleet(&store, 2);
+    let node = fleet.node(1);
+    let events = until("both nodes are listed", || {
+        let events = node.spawn(&["nodes"])?.rest()?;
+        anyhow::ensure!(
+            events.len() == 2 && events.iter().all(|node| node["mediator_up"] == true),
+            "{events:?}"
+        );
+        Ok(events)
+    });
+    let told: Vec<_> =
+        events.unwrap().iter().map(|node| json!([node["event"], node["name"], node["answering"]])).collect();
+    assert_eq!(told, [json!(["node", Fleet::name(0), false]), json!(["node", Fleet::name(1), true])]);
+
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_muster"));
+    command.args(["nodes", "--operator", &node.operator]).env("MUSTER_OPERATOR_KEY", &node.operator_key);
+    let text = String::from_utf8(command.output().unwrap().stdout).unwrap();
+    let line = text.lines().find(|line| line.starts_with(&Fleet::name(0))).unwrap();
+    assert_eq!(line.find("serving"), text.find("STATE"), "{text}");
+}
