@@ -3,3 +3,4 @@
 mod membership;
 mod operators;
 mod rig;
+mod sanctions;
