@@ -46,9 +46,9 @@ enum Command {
     Presence(scenario::presence::Options),
     /// Compare what a join request and a /healthz request cost the API
     Requests(scenario::requests::Options),
-    /// Churn hosts and joins, and watch the service's memory, descriptors and tables
+    /// Play and churn, then check that memory, descriptors and tables are back at their baseline
     Soak(scenario::soak::Options),
-    /// Kill or upgrade a service under relayed matches, and count what they lose
+    /// Kill, upgrade, drain or flood a service under relayed matches, and count what they lose
     Disrupt(scenario::disrupt::Options),
     /// Measure the relay beside bare forwarders and TURN servers, on loopback
     Compare(compare::Options),
@@ -86,7 +86,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         Command::Browse(options) => return scenario::browse::run(options)?.print(arguments.json),
         Command::Presence(options) => return scenario::presence::run(options)?.print(arguments.json),
         Command::Requests(options) => return scenario::requests::run(options)?.print(arguments.json),
-        Command::Soak(options) => return scenario::soak::run(options)?.print(arguments.json),
+        Command::Soak(options) => return scenario::soak::run(options, arguments.json),
         Command::Introductions(options) => scenario::introductions::run(options)?,
         Command::Relay(options) => scenario::relay::run(options)?,
         Command::Flood(options) => scenario::flood::run(options)?,

@@ -311,7 +311,8 @@ impl Drop for Service {
     }
 }
 
-fn sum(page: &str, selector: &str) -> Option<u64> {
+/// [`Service::metric`] on a page that was fetched already.
+pub fn sum(page: &str, selector: &str) -> Option<u64> {
     let (name, wanted) = name_and_labels(selector);
     let samples = page.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.rsplit_once(' '));
     let matching = samples.filter(|(series, _)| {

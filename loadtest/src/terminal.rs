@@ -17,3 +17,13 @@ pub(crate) fn escape(text: impl Display) -> String {
     }
     escaped
 }
+
+/// Prints a report as a table, or as one line of JSON.
+pub(crate) fn print(report: &(impl Display + serde::Serialize), json: bool) -> anyhow::Result<()> {
+    let mut out = std::io::stdout().lock();
+    match json {
+        true => writeln!(out, "{}", serde_json::to_string(report)?)?,
+        false => write!(out, "{report}")?,
+    }
+    Ok(out.flush()?)
+}

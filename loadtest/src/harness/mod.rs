@@ -39,6 +39,13 @@ pub(crate) struct Harness {
     cores: Cores,
 }
 
+impl Harness {
+    /// A process that `start` spawns runs on the service's cores.
+    pub(crate) fn on_service_cores<T>(&self, start: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.cores.on_service_cores(start)
+    }
+}
+
 /// Runs `scenario` against the service that `options` names. One that was started for it is gone on return.
 pub(crate) fn run<T>(
     options: &TargetOptions,

@@ -7,8 +7,10 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
-use muster_load::service::{Options, Service};
+use muster_load::service::{Fleet, Options, Service, Store, StoreOptions, Topology};
 use muster_sdk::{ClientOptions, Credential, Token, http::Api};
+
+use parking_lot::RwLock;
 
 use crate::report::Worker;
 
@@ -36,6 +38,9 @@ pub(crate) struct TargetOptions {
     /// Lines for the `[api]` table of a service that is started here.
     #[arg(skip)]
     api_settings: Vec<String>,
+    /// From two on, they are a fleet.
+    #[arg(skip)]
+    nodes: usize,
 }
 
 impl TargetOptions {
@@ -54,20 +59,16 @@ impl TargetOptions {
         self.with_api_settings(&[&format!("max_sessions = {sessions}")])
     }
 
+    pub(crate) fn with_nodes(&self, nodes: usize) -> Self {
+        Self { nodes, ..self.clone() }
+    }
+
     pub(super) fn starts_service(&self) -> bool {
         self.api.is_none()
     }
 
     pub(super) fn open(&self) -> Result<Target> {
-        let Some(url) = &self.api else {
-            let service = self.start()?;
-            return Ok(Target {
-                api: client(&service.api, &service.key, None)?,
-                ca_pem: None,
-                url: service.api.clone(),
-                place: Place::Here(Box::new(service)),
-            });
-        };
+        let Some(url) = &self.api else { return self.start().context("cannot start the service") };
         let key = env::var("MUSTER_KEY").ok().filter(|key| !key.trim().is_empty());
         let key = key.context("--api needs a publisher key of that deployment; put it in MUSTER_KEY")?;
         let read = |path| {
@@ -82,8 +83,21 @@ impl TargetOptions {
         Ok(Target { api, url, ca_pem, place: Place::Elsewhere { origin } })
     }
 
-    fn start(&self) -> Result<Service> {
-        let mut options = Options::new(muster_executable(self.muster.as_deref())?)
+    fn start(&self) -> Result<Target> {
+        let executable = muster_executable(self.muster.as_deref())?;
+        let (url, key, place) = if self.nodes > 1 {
+            let store = StoreOptions::new(Topology::Single).try_start()?;
+            let fleet = Fleet::start(&store, self.nodes, |_| self.service(&executable))?;
+            (fleet.api.clone(), fleet.node(0).key.clone(), Place::Fleet(Box::new((fleet.into(), store))))
+        } else {
+            let service = self.service(&executable).start()?;
+            (service.api.clone(), service.key.clone(), Place::Here(Box::new(service)))
+        };
+        Ok(Target { api: client(&url, &key, None)?, ca_pem: None, url, place })
+    }
+
+    fn service(&self, executable: &Path) -> Options {
+        let mut options = Options::new(executable)
             .backend(&self.backend.to_ascii_lowercase())
             // Every player of the run comes from one address.
             .set("[api]", "connections.per_address = 0");
@@ -94,7 +108,7 @@ impl TargetOptions {
         if self.highest_route_quota {
             options = options.set("[[tenant]]", &format!("route_bytes_per_second = {}", u32::MAX));
         }
-        options.start().context("cannot start the service")
+        options
     }
 }
 
@@ -131,6 +145,7 @@ pub(crate) struct Target {
 
 enum Place {
     Here(Box<Service>),
+    Fleet(Box<(RwLock<Fleet>, Store)>),
     Elsewhere { origin: String },
 }
 
@@ -139,15 +154,31 @@ impl Target {
     pub(crate) fn service(&self) -> Option<&Service> {
         match &self.place {
             Place::Here(service) => Some(service),
-            Place::Elsewhere { .. } => None,
+            Place::Fleet(_) | Place::Elsewhere { .. } => None,
         }
+    }
+
+    /// Shows `look` every node that was started here, dead or alive.
+    pub(crate) fn with_nodes<T>(&self, look: impl FnOnce(&[Service]) -> T) -> T {
+        match &self.place {
+            Place::Here(service) => look(std::slice::from_ref(service)),
+            Place::Fleet(fleet) => look(fleet.0.read().nodes()),
+            Place::Elsewhere { .. } => look(&[]),
+        }
+    }
+
+    pub(crate) fn fleet(&self) -> Result<&(RwLock<Fleet>, Store)> {
+        let Place::Fleet(fleet) = &self.place else {
+            anyhow::bail!("this needs a fleet; give --nodes 2 or more")
+        };
+        Ok(fleet)
     }
 
     /// The processes whose CPU and memory can be read from here.
     pub(super) fn roles(&self) -> Vec<(&'static str, u32)> {
         match &self.place {
             Place::Here(service) => vec![("api", service.pids.api), ("mediator", service.pids.mediator)],
-            Place::Elsewhere { .. } => Vec::new(),
+            Place::Fleet(_) | Place::Elsewhere { .. } => Vec::new(),
         }
     }
 
@@ -168,6 +199,7 @@ impl Target {
     pub(crate) fn describe(&self) -> String {
         match &self.place {
             Place::Here(service) => format!("loopback ({})", service.backend),
+            Place::Fleet(_) => self.with_nodes(|nodes| format!("{} nodes on loopback", nodes.len())),
             Place::Elsewhere { origin } => origin.clone(),
         }
     }

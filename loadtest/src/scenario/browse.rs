@@ -86,8 +86,8 @@ async fn measure(options: &Options, harness: &Harness, fleet: &mut Fleet<'_>) ->
     };
     let report = harness.measure(&TERMS, options.load, AT_ONCE, operation).await?;
     let figures = Figures::default()
-        .row("listings", &[options.listings.into()])
-        .row("filter_passes_one_in", &[f64::from(options.values()).powi(options.conditions.into())])
-        .row("listings_per_page", &[found.load(Relaxed) as f64 / report.completed() as f64]);
+        .row("listings", options.listings.into())
+        .row("filter_passes_one_in", f64::from(options.values()).powi(options.conditions.into()))
+        .row("listings_per_page", found.load(Relaxed) as f64 / report.completed() as f64);
     Ok(Findings { report, figures })
 }

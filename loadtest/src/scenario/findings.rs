@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use crate::report::Report;
 
@@ -34,47 +34,26 @@ impl Findings {
     }
 }
 
-/// Named rows of numbers. With no columns, each row is one number.
+/// Named numbers.
 #[derive(Default)]
-pub(super) struct Figures {
-    columns: &'static [&'static str],
-    rows: Vec<(String, Vec<f64>)>,
-}
+pub(super) struct Figures(Vec<(String, f64)>);
 
 impl Figures {
-    pub(super) fn with_columns(columns: &'static [&'static str]) -> Self {
-        Self { columns, rows: Vec::new() }
-    }
-
-    /// A row that could not be measured, such as a cost per none, is left out.
-    pub(super) fn row(mut self, name: &str, cells: &[f64]) -> Self {
-        if cells.iter().all(|cell| cell.is_finite()) {
-            self.rows
-                .push((name.to_owned(), cells.iter().map(|cell| (cell * 100.0).round() / 100.0).collect()));
+    /// One that could not be measured, such as a cost per none, is left out.
+    pub(super) fn row(mut self, name: &str, value: f64) -> Self {
+        if value.is_finite() {
+            self.0.push((name.to_owned(), (value * 100.0).round() / 100.0));
         }
         self
     }
 
     fn to_json(&self) -> Value {
-        let cells = |cells: &[f64]| match self.columns {
-            [] => json!(cells.first()),
-            columns => columns.iter().copied().zip(cells.iter().copied()).collect(),
-        };
-        self.rows.iter().map(|(name, row)| (name.clone(), cells(row))).collect::<Map<_, _>>().into()
+        self.0.iter().cloned().collect()
     }
 }
 
 impl Display for Figures {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        if !self.columns.is_empty() && !self.rows.is_empty() {
-            line(f, "", self.columns)?;
-        }
-        self.rows.iter().try_for_each(|(name, cells)| line(f, &name.replace('_', " "), cells))
+        self.0.iter().try_for_each(|(name, value)| writeln!(f, "{:<28} {value:>11}", name.replace('_', " ")))
     }
-}
-
-fn line(f: &mut Formatter<'_>, label: &str, cells: &[impl Display]) -> fmt::Result {
-    write!(f, "{label:<28}")?;
-    cells.iter().try_for_each(|cell| write!(f, " {cell:>11}"))?;
-    writeln!(f)
 }

@@ -64,12 +64,12 @@ async fn measure(options: &Options, harness: &Harness, hosts: &Hosts) -> Result<
     say(format_args!("preparing {} players and {} hosts on {target}", options.players, options.hosts));
     let players = players::sign_in(harness, options.players).await?;
     let matches = hosts.list(harness, options.hosts).await?;
-    let operation = |number| join(in_turn(&players, number), in_turn(&matches, number), 1);
+    let operation = |number| join(in_turn(&players, number), in_turn(&matches, number));
     harness.measure(&TERMS, options.load, at_once, operation).await
 }
 
 /// A host holds its socket, its stream and at times a request; a join, its socket and each peer's request.
-pub(super) fn joins_at_once(open_files: u64, hosts: u32) -> Result<usize> {
+fn joins_at_once(open_files: u64, hosts: u32) -> Result<usize> {
     let joins = (open_files.saturating_sub(64) / 3).saturating_sub(hosts.into());
     ensure!(
         joins > 0,
@@ -83,7 +83,7 @@ pub(super) fn in_turn<T: Clone>(all: &[T], number: u64) -> T {
 }
 
 /// Returns when the player was connected, if all the rest went well too.
-pub(super) async fn join(player: Player, found: Match, echoes: usize) -> Result<Instant, Failure> {
+async fn join(player: Player, found: Match) -> Result<Instant, Failure> {
     let Player { api, identity, .. } = player;
     let client_key = identity.public_key();
     let mut visit = Visit { peer: Peer::bind(found.local_ip, identity).await?, report: None };
@@ -91,7 +91,7 @@ pub(super) async fn join(player: Player, found: Match, echoes: usize) -> Result<
     let answer = api.join(&request).await?;
     let grant = JoinGrant::decode(answer.grant.expose()).map_err(|_| Outcome::InvalidRequest)?;
     let host = visit.peer.node.join(Instant::now(), grant.meeting);
-    let played = visit.play(host, echoes).await;
+    let played = visit.play(host).await;
     let reported = match visit.take_report() {
         Some(report) => api.report(answer.attempt, &grant.report_token, &report).await,
         None => Ok(()),
@@ -108,12 +108,10 @@ struct Visit {
 }
 
 impl Visit {
-    async fn play(&mut self, host: PeerId, echoes: usize) -> Result<Instant, Failure> {
+    async fn play(&mut self, host: PeerId) -> Result<Instant, Failure> {
         self.until(|event| matches!(event, Event::Connected { .. })).await?;
         let connected_at = Instant::now();
-        for _ in 0..echoes {
-            self.echo(host).await?;
-        }
+        self.echo(host).await?;
         Ok(connected_at)
     }
 

@@ -63,8 +63,8 @@ async fn measure(options: &Options, harness: &Harness, fleet: &mut Fleet<'_>) ->
     };
     let report = harness.measure(&TERMS, load, AT_ONCE, operation).await?;
     let figures = Figures::default()
-        .row("hosts", &[hosts])
-        .row("first_listed_per_second", &[listed_per_second])
-        .row("visible_at_the_end", &[fleet.visible().await? as f64]);
+        .row("hosts", hosts)
+        .row("first_listed_per_second", listed_per_second)
+        .row("visible_at_the_end", fleet.visible().await? as f64);
     Ok(Findings { report, figures })
 }

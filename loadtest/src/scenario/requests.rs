@@ -88,16 +88,16 @@ impl Ledger {
         self.begin(self.phase);
         let [joins, checks] = self.answered.each_ref().map(|count| count.load(Relaxed) as f64);
         let counts = Figures::default()
-            .row("join_requests", &[joins])
-            .row("offers_read_by_hosts", &[offers_read as f64])
-            .row("healthz_requests", &[checks]);
+            .row("join_requests", joins)
+            .row("offers_read_by_hosts", offers_read as f64)
+            .row("healthz_requests", checks);
         if self.clock.is_none() {
             return counts;
         }
         let [join_us, check_us] = self.cpu.map(|cpu| cpu.as_secs_f64() * 1e6);
         let (join_us, check_us) = (join_us / joins, check_us / checks);
-        let costs = counts.row("api_cpu_us_per_join", &[join_us]).row("api_cpu_us_per_healthz", &[check_us]);
-        costs.row("join_over_healthz", &[join_us / check_us])
+        let costs = counts.row("api_cpu_us_per_join", join_us).row("api_cpu_us_per_healthz", check_us);
+        costs.row("join_over_healthz", join_us / check_us)
     }
 }
 

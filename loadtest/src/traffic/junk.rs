@@ -29,7 +29,7 @@ pub(crate) enum Forgery {
 
 impl Forgery {
     /// Turns `copy` of an honest datagram into the run's junk datagram of this `number`.
-    pub(super) fn spoil(self, copy: &mut [u8], number: u64, rng: &mut impl Rng) {
+    pub(crate) fn spoil(self, copy: &mut [u8], number: u64, rng: &mut impl Rng) {
         match self {
             Self::Random => rng.fill_bytes(copy),
             Self::Tag => {

@@ -25,6 +25,7 @@ pub(crate) use self::{
     ledger::{Measured, STAMP_BYTES},
     muster::{Lobby, Routes},
     pattern::{Pace, Pattern},
+    sys::{Stamped, send_burst},
 };
 use crate::harness::Meter;
 

@@ -1,8 +1,17 @@
 //! The generator's batched system calls.
 #![expect(unsafe_code, reason = "the safe wrappers allocate for each call, or cannot segment one message")]
 
-use std::{io, mem, net::UdpSocket, os::fd::AsRawFd, ptr};
+use std::{
+    io, mem,
+    net::{Ipv4Addr, SocketAddr, UdpSocket},
+    ops::Range,
+    os::fd::AsRawFd,
+    ptr,
+    time::{Duration, SystemTime},
+};
 
+use muster_shared::limits::PROBED_DATAGRAM_BYTES;
+use nix::sys::socket::{setsockopt, sockopt};
 use socket2::SockAddr;
 
 /// How many messages one call moves.
@@ -10,7 +19,7 @@ pub(super) const BATCH: usize = 32;
 /// A coalesced burst fits.
 const MESSAGE_BYTES: usize = 1 << 16;
 
-/// A control message that holds one integer.
+/// A control message that holds one value.
 #[repr(C)]
 struct Control<T> {
     header: libc::cmsghdr,
@@ -47,7 +56,7 @@ fn vector(bytes: &[u8]) -> libc::iovec {
 }
 
 /// Sends `bytes` as datagrams of `size`, in one trip through the stack.
-pub(super) fn send_burst(
+pub(crate) fn send_burst(
     socket: &UdpSocket,
     to: Option<&SockAddr>,
     bytes: &[u8],
@@ -104,5 +113,102 @@ impl Inbox {
                 buffer[..messages[index].msg_len as usize].chunks(size.max(1))
             });
         Ok((count, datagrams))
+    }
+}
+
+/// A game's socket seldom holds more than one datagram.
+const FEW: usize = 4;
+
+/// Reads IPv4 sockets, with the time at which the kernel delivered each datagram.
+pub(crate) struct Stamped {
+    buffers: Box<[[u8; PROBED_DATAGRAM_BYTES + 1]; FEW]>,
+    arrivals: [(SocketAddr, usize, SystemTime); FEW],
+    /// The part of the last batch that has not been handed out.
+    unread: Range<usize>,
+}
+
+impl Stamped {
+    pub(crate) fn new() -> Self {
+        let nothing = ((Ipv4Addr::UNSPECIFIED, 0).into(), 0, SystemTime::UNIX_EPOCH);
+        Self { buffers: Box::new([[0; _]; FEW]), arrivals: [nothing; FEW], unread: 0..0 }
+    }
+
+    pub(crate) fn prepare(socket: &UdpSocket) -> io::Result<()> {
+        socket.set_nonblocking(true)?;
+        Ok(setsockopt(socket, sockopt::ReceiveTimestampns, &true)?)
+    }
+
+    /// Call it until it gives `None` before turning to another socket.
+    pub(crate) fn next(&mut self, socket: &UdpSocket) -> Option<(SocketAddr, &[u8], SystemTime)> {
+        // A batch that was not full has emptied the socket.
+        if self.unread.is_empty() && matches!(self.unread.end, 0 | FEW) {
+            self.unread = 0..self.receive(socket);
+        }
+        let Some(index) = self.unread.next() else {
+            self.unread = 0..0;
+            return None;
+        };
+        let (from, length, at) = self.arrivals[index];
+        Some((from, &self.buffers[index][..length], at))
+    }
+
+    fn receive(&mut self, socket: &UdpSocket) -> usize {
+        let mut vectors = self
+            .buffers
+            .each_mut()
+            .map(|buffer| libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() });
+        // SAFETY: these are integers and raw pointers, for which zero is valid.
+        let (mut sources, mut stamps): ([libc::sockaddr_in; FEW], [Control<libc::timespec>; FEW]) =
+            unsafe { mem::zeroed() };
+        let mut messages = vectors.each_mut().map(|vector| message(vector, None));
+        for ((message, source), stamp) in messages.iter_mut().zip(&mut sources).zip(&mut stamps) {
+            (message.msg_hdr.msg_namelen, message.msg_hdr.msg_name) =
+                (size_of_val(source) as _, ptr::from_mut(source).cast());
+            stamp.attach(message);
+        }
+        // SAFETY: each message points at its own buffer, source and control, with their lengths.
+        let count = unsafe {
+            libc::recvmmsg(socket.as_raw_fd(), messages.as_mut_ptr(), FEW as _, 0, ptr::null_mut())
+        };
+        let count = usize::try_from(count).unwrap_or(0);
+        for (index, arrival) in self.arrivals.iter_mut().enumerate().take(count) {
+            let (source, Control { header, value }) = (&sources[index], &stamps[index]);
+            let from = (Ipv4Addr::from(u32::from_be(source.sin_addr.s_addr)), u16::from_be(source.sin_port));
+            let at = match header.cmsg_type {
+                libc::SCM_TIMESTAMPNS => {
+                    SystemTime::UNIX_EPOCH + Duration::new(value.tv_sec as u64, value.tv_nsec as u32)
+                }
+                _ => SystemTime::now(),
+            };
+            *arrival = (from.into(), messages[index].msg_len as usize, at);
+        }
+        count
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_datagram_bears_the_time_of_its_arrival_and_not_of_its_reading() {
+        let (socket, mut inbox) = (UdpSocket::bind("127.0.0.1:0").unwrap(), Stamped::new());
+        let address = socket.local_addr().unwrap();
+        Stamped::prepare(&socket).unwrap();
+        // The kernel begins to stamp a little after the first socket has asked.
+        muster_load::service::until("arrivals are stamped", || {
+            let before = SystemTime::now();
+            (0..9).for_each(|number| drop(socket.send_to(&[number], address)));
+            let (after, mut read) = (SystemTime::now(), Vec::new());
+            while let Some((from, datagram, at)) = inbox.next(&socket) {
+                read.push((from, datagram.to_vec(), (before..=after).contains(&at)));
+            }
+            anyhow::ensure!(
+                read.iter().cloned().eq((0..9).map(|number| (address, vec![number], true))),
+                "{read:?}"
+            );
+            Ok(())
+        })
+        .unwrap();
     }
 }

@@ -1,4 +1,4 @@
-//! The scenarios that load the API: `browse`, `presence`, `requests` and `soak`.
+//! The scenarios that load the API: `browse`, `presence` and `requests`.
 
 use std::process::Command;
 
@@ -52,15 +52,4 @@ fn requests_prices_joins_that_reach_their_hosts() {
     for name in ["join_requests", "offers_read_by_hosts", "healthz_requests", "join_over_healthz"] {
         assert!(figures[name].as_f64() > Some(0.0), "{name} in {figures}");
     }
-}
-
-#[test]
-fn a_soak_shows_tables_that_fill_and_empty() {
-    let report = run("soak --rate=10 --hosts=4 --relayed=50 --host-life=300ms --duration=2s", None);
-    let figure = |name: &str, when: &str| report["figures"][name][when].as_f64().unwrap();
-    assert_eq!([figure("api_sessions", "baseline"), figure("api_sessions", "end")], [0.0; 2], "{report}");
-    for name in ["api_sessions", "api_attempts", "api_descriptors", "mediator_routes"] {
-        assert!(figure(name, "peak") > figure(name, "baseline"), "{name} in {report}");
-    }
-    assert!(figure("mediator_resident_mib", "end") > 0.0, "{report}");
 }

@@ -8,6 +8,7 @@ mod lab;
 mod relay;
 mod rooms;
 mod rotation;
+mod soak;
 mod stores;
 mod targets;
 

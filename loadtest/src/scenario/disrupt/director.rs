@@ -1,143 +1,130 @@
-//! The order of a run: set-up, play, each fault and its recovery, and the count.
+//! The order of a run: set-up, calm play, each fault and its recovery, and the count.
 
-use std::{
-    sync::{Arc, Weak},
-    thread::{self, JoinHandle},
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, bail, ensure};
-use muster_load::service::{DEADLINE, Service};
+use anyhow::{Context, Result};
+use muster_load::service::DEADLINE;
 use muster_sdk::Outcome;
-use parking_lot::{Mutex, MutexGuard};
 use tokio::time::sleep;
 
 use super::{
     Options,
-    arena::{Arena, State},
-    fault::Saboteur,
+    fault::{Evidence, Fault},
+    flood,
+    nodes::Victim,
+    roles, store,
     toll::{Recovery, Toll},
-    visits::working_since,
 };
-use crate::terminal::say;
+use crate::{
+    harness::Harness,
+    scenario::play::{Period, Play, working_since},
+    terminal::say,
+};
 
-const SET_UP_AT_ONCE: u32 = 50;
-const LOOK: Duration = Duration::from_millis(50);
-/// Between the arena's steps, so that each finds a batch of work.
-const REST: Duration = Duration::from_micros(500);
-/// A datagram that has not come this long after the last was sent is lost.
-const STRAGGLERS: Duration = Duration::from_secs(1);
+/// From the end of the calm to the first fault, so that no datagram of the control meets it.
+const LEAD: Duration = Duration::from_millis(250);
+/// Of a flood or a store's outage. It is longer than a node goes on without its store.
+const LENGTH: Duration = Duration::from_secs(10);
 
-pub(super) struct Director<'a> {
+struct Director<'a> {
     options: &'a Options,
-    saboteur: Saboteur<'a>,
-    arena: Arc<Mutex<Arena>>,
-    player: Option<JoinHandle<Result<()>>>,
+    harness: &'a Harness,
+    play: Play,
+    /// The node that the last fault hit.
+    victim: Option<Victim>,
 }
 
-impl<'a> Director<'a> {
-    pub(super) fn new(options: &'a Options, service: &'a Service) -> Result<Self> {
-        let arena = Arc::new(Mutex::new(Arena::new(options, service)?));
-        let played = Arc::downgrade(&arena);
-        let player = Some(thread::Builder::new().spawn(move || play(&played))?);
-        Ok(Self { options, saboteur: Saboteur::new(service), arena, player })
+pub(super) async fn run(options: &Options, harness: &Harness) -> Result<Toll> {
+    let play = Play::start(harness, options.cast, options.others()).await?;
+    let mut director = Director { options, harness, play, victim: None };
+    sleep(options.calm).await;
+    director.play.arena().enter(Some(Period::Trial));
+    sleep(LEAD).await;
+    let (mut recoveries, mut recovered) = (Vec::new(), true);
+    while recovered && recoveries.len() < options.times as usize {
+        say(format_args!("fault {} of {}", recoveries.len() + 1, options.times));
+        let recovery;
+        (recovery, recovered) = director.disrupt().await?;
+        recoveries.push(recovery);
     }
+    Ok(Toll { fault: options.fault, recovered, play: director.play.finish().await?, recoveries })
+}
 
-    pub(super) async fn run(mut self) -> Result<Toll> {
-        say(format_args!("preparing {} relayed matches", self.options.matches));
-        self.set_up("listed", |end| end.first_code.is_some()).await?;
-        self.set_up("connected", |end| end.peer.is_some()).await?;
-        self.arena.lock().start_play(self.options.joins);
-        sleep(self.options.calm).await;
-        let (mut recoveries, mut recovered) = (Vec::new(), true);
-        while recovered && recoveries.len() < self.options.times as usize {
-            say(format_args!("fault {} of {}", recoveries.len() + 1, self.options.times));
-            let recovery;
-            (recovery, recovered) = self.disrupt().await?;
-            recoveries.push(recovery);
-        }
-        self.arena.lock().stop_play();
-        sleep(STRAGGLERS).await;
-        self.until(|arena| arena.visits.oldest_under_way().is_none()).await?;
-        Ok(Toll::new(self.options, &self.arena.lock(), recoveries, recovered))
-    }
-
-    /// Adds one end of every match.
-    async fn set_up(&mut self, state: &str, is_ready: fn(&State) -> bool) -> Result<()> {
-        for first in (0..self.options.matches).step_by(SET_UP_AT_ONCE as usize) {
-            let (count, had) =
-                (SET_UP_AT_ONCE.min(self.options.matches - first), self.arena.lock().ends.len());
-            (0..count).try_for_each(|_| self.arena.lock().add_end())?;
-            let settled = |end: &State| is_ready(end) || end.ended.is_some();
-            let in_time = self.until(|arena| arena.states().skip(had).all(settled)).await?;
-            if let Some(cause) = self.arena.lock().states().find_map(|end| end.ended.as_ref()) {
-                bail!("a match was not {state}: {cause}");
-            }
-            ensure!(in_time, "a match was not {state} within {DEADLINE:?}");
-        }
-        Ok(())
-    }
-
+impl Director<'_> {
     /// Applies the fault once, and says whether all recovered from it.
     async fn disrupt(&mut self) -> Result<(Recovery, bool)> {
-        let (struck_at, earlier) = (Instant::now(), self.arena.lock().visits.ended.len());
-        self.saboteur.strike(self.options.fault, self.options.outage).await?;
-        let (returned_at, calm) = (Instant::now(), self.options.calm);
-        self.arena.lock().note_return(returned_at);
-        let is_over = |arena: &Arena| {
-            let visits = &arena.visits.ended[earlier..];
-            let Some(since) = working_since(visits, returned_at) else { return false };
-            since.elapsed() >= calm
-                && arena.visits.oldest_under_way().is_none_or(|began| began > since)
-                && arena.hosts().all(|host| host.listed_at.is_some())
-                && arena.states().all(|end| end.stream.resumed_at.is_some())
+        let (harness, mut evidence) = (self.harness, Evidence::default());
+        if let Some(victim) = self.victim.take() {
+            victim.restore(harness)?;
+            sleep(self.options.calm).await;
+        }
+        if matches!(self.options.fault, Fault::Drain | Fault::KillNode) {
+            self.victim = Some(Victim::choose(harness, &self.play, &mut evidence)?);
+        }
+        let (struck_at, earlier) = (Instant::now(), self.play.visits().ended.len());
+        self.strike(&mut evidence).await?;
+        let (returned_at, returned) = (Instant::now(), self.play.arena().note_return());
+        let mut recovered = match self.options.fault {
+            Fault::StoreDown => {
+                store::await_listings(harness, self.options.cast.matches as usize, &mut evidence).await?
+            }
+            _ => true,
         };
-        let recovered = self.within(DEADLINE + calm, is_over).await?;
+        recovered &= self.await_recovery(earlier, returned_at).await?;
+        if let Some(victim) = &self.victim {
+            recovered &= victim.is_deserted(harness, &self.play, &mut evidence)?;
+        }
 
-        let arena = self.arena.lock();
-        let (visits, returned) = (&arena.visits.ended[earlier..], returned_at - arena.origin);
         let ms = |span: Duration| span.as_millis() as u64;
+        let visits = self.play.visits().ended[earlier..].to_vec();
+        let arena = self.play.arena();
         let recovery = Recovery {
             away_ms: ms(returned_at - struck_at),
-            play_resumed_ms: latest(arena.states().map(|end| end.stream.resumed_at), returned).map(ms),
-            hosts_listed_ms: latest(arena.hosts().map(|host| host.listed_at), returned).map(ms),
-            joins_work_ms: working_since(visits, returned_at).map(|since| ms(since - returned_at)),
+            play_resumed_ms: latest(arena.ends.iter().map(|end| end.state.stream.resumed_at), returned)
+                .map(ms),
+            hosts_listed_ms: latest(arena.hosts().map(|host| host.state.listed_at), returned).map(ms),
+            joins_work_ms: working_since(&visits, returned_at).map(|since| ms(since - returned_at)),
             failed_joins: visits.iter().filter(|visit| visit.outcome != Outcome::Connected).count(),
+            evidence,
         };
         Ok((recovery, recovered))
     }
 
-    async fn until(&mut self, holds: impl Fn(&Arena) -> bool) -> Result<bool> {
-        self.within(DEADLINE, holds).await
-    }
-
-    async fn within(&mut self, limit: Duration, holds: impl Fn(&Arena) -> bool) -> Result<bool> {
-        let deadline = Instant::now() + limit;
-        while Instant::now() < deadline {
-            if let Some(player) = self.player.take_if(|player| player.is_finished()) {
-                player.join().map_err(|_| anyhow!("the games' thread panicked"))??;
-            }
-            if holds(&self.arena.lock()) {
-                return Ok(true);
-            }
-            sleep(LOOK).await;
-        }
-        Ok(false)
-    }
-}
-
-/// Plays until the director has gone.
-fn play(arena: &Weak<Mutex<Arena>>) -> Result<()> {
-    while let Some(arena) = arena.upgrade() {
-        let mut locked = arena.lock();
-        let is_busy = locked.step()?;
-        MutexGuard::unlock_fair(locked);
-        drop(arena);
-        if !is_busy {
-            thread::sleep(REST);
+    /// Returns when the fault is over.
+    async fn strike(&mut self, evidence: &mut Evidence) -> Result<()> {
+        let Self { options, harness, play, victim } = self;
+        let (outage, length) = (options.outage, options.outage.unwrap_or(LENGTH));
+        let service = || harness.target.service().context("this fault is for a single node");
+        let victim = || victim.as_ref().context("no node was chosen");
+        match options.fault {
+            Fault::KillApi => roles::crash(service()?, "api", outage, evidence).await,
+            Fault::KillMediator => roles::crash(service()?, "mediator", outage, evidence).await,
+            Fault::KillGateway => roles::crash(service()?, "gateway", outage, evidence).await,
+            Fault::Upgrade => roles::good_upgrade(service()?, evidence),
+            Fault::BrokenUpgrade => roles::broken_upgrade(service()?, evidence),
+            Fault::Flood => flood::run(options, harness, play, length, evidence).await,
+            Fault::Drain => victim()?.drain(harness, play).await,
+            Fault::KillNode => victim()?.kill(harness),
+            Fault::StoreDown => store::interrupt(harness, length, evidence).await,
         }
     }
-    Ok(())
+
+    /// `earlier` is how many visits had ended before the fault.
+    async fn await_recovery(&mut self, earlier: usize, returned_at: Instant) -> Result<bool> {
+        let calm = self.options.calm;
+        let joins_work = |play: &Play| {
+            let visits = play.visits();
+            working_since(&visits.ended[earlier..], returned_at).is_some_and(|since| {
+                since.elapsed() >= calm && visits.oldest_under_way().is_none_or(|began| began > since)
+            })
+        };
+        let all_play = |play: &Play| {
+            let arena = play.arena();
+            arena.hosts().all(|host| host.state.listed_at.is_some())
+                && arena.ends.iter().all(|end| end.state.stream.resumed_at.is_some())
+        };
+        self.play.within(DEADLINE + calm, |play| joins_work(play) && all_play(play)).await
+    }
 }
 
 /// How long after `since` the last of `times` came, unless one never did.

@@ -1,84 +1,53 @@
-//! What is done to the service.
+//! What can be done to the service, and the evidence that it was.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::BTreeMap, time::Instant};
 
-use anyhow::{Context, Result, ensure};
-use muster_load::service::{Process, Service};
-use nix::{
-    sys::signal::{Signal, kill},
-    unistd::Pid,
-};
 use serde::Serialize;
+use serde_json::Value;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Fault {
     /// SIGKILL the API, which `muster up` then restarts
     KillApi,
-    /// SIGKILL the mediator, which `muster up` then restarts
+    /// SIGKILL the mediator, likewise, beside some direct matches
     KillMediator,
+    /// SIGKILL the gateway, likewise, beside some bridged matches
+    KillGateway,
     /// Run `muster upgrade`
     Upgrade,
+    /// Run `muster upgrade` to an executable that ends at once
+    BrokenUpgrade,
+    /// Send junk and forged datagrams to the mediator
+    Flood,
+    /// Drain the node of a fleet that relays the most
+    Drain,
+    /// SIGKILL every process of that node
+    KillNode,
+    /// Kill a fleet's store, and start it again empty
+    StoreDown,
 }
 
 impl Fault {
-    /// The role that it kills.
-    pub(super) fn victim(self) -> Option<&'static str> {
-        match self {
-            Self::KillApi => Some("api"),
-            Self::KillMediator => Some("mediator"),
-            Self::Upgrade => None,
-        }
+    pub(super) fn needs_fleet(self) -> bool {
+        matches!(self, Self::Drain | Self::KillNode | Self::StoreDown)
+    }
+
+    pub(super) fn can_last(self) -> bool {
+        !matches!(self, Self::Upgrade | Self::BrokenUpgrade | Self::Drain | Self::KillNode)
     }
 }
 
-/// Applies faults to a service that was started for the run.
-pub(super) struct Saboteur<'a> {
-    service: &'a Service,
-    pids: HashMap<&'static str, u32>,
-}
+/// Figures that only some faults have, by name.
+#[derive(Default, Serialize)]
+pub(super) struct Evidence(pub(super) BTreeMap<String, Value>);
 
-impl<'a> Saboteur<'a> {
-    pub(super) fn new(service: &'a Service) -> Self {
-        Self { service, pids: [("api", service.pids.api), ("mediator", service.pids.mediator)].into() }
-    }
-
-    /// Returns as soon as the service is whole again.
-    pub(super) async fn strike(&mut self, fault: Fault, outage: Option<Duration>) -> Result<()> {
-        match fault.victim() {
-            Some(role) => self.crash(role, outage).await,
-            None => self.upgrade(),
-        }
-    }
-
-    async fn crash(&mut self, role: &'static str, outage: Option<Duration>) -> Result<()> {
-        let doomed = Doomed(Pid::from_raw(self.pids[role].cast_signed()));
-        if let Some(outage) = outage {
-            kill(doomed.0, Signal::SIGSTOP).with_context(|| format!("cannot freeze the {role}"))?;
-            tokio::time::sleep(outage).await;
-        }
-        drop(doomed);
-        let restarted = self.service.up.event("restarted")?;
-        ensure!(restarted["role"] == role, "another role ended by itself: {restarted}");
-        let pid = serde_json::from_value(restarted["pid"].clone()).context("`restarted` names no process")?;
-        self.pids.insert(role, pid);
-        Ok(())
-    }
-
-    fn upgrade(&self) -> Result<()> {
-        let mut upgrade =
-            Process::spawn(self.service.command(&["upgrade", "--dir"]).arg(self.service.dir()))?;
-        let lines = upgrade.rest()?;
-        ensure!(upgrade.wait()?.success(), "`muster upgrade` failed: {lines:?}\n{}", upgrade.log());
-        Ok(())
+impl Evidence {
+    pub(super) fn note(&mut self, name: &str, value: impl Into<Value>) {
+        self.0.insert(name.to_owned(), value.into());
     }
 }
 
-/// Kills when it is dropped, so that an interrupted run leaves no frozen process.
-struct Doomed(Pid);
-
-impl Drop for Doomed {
-    fn drop(&mut self) {
-        let _ = kill(self.0, Signal::SIGKILL);
-    }
+pub(super) fn ms_since(then: Instant) -> u64 {
+    then.elapsed().as_millis() as u64
 }

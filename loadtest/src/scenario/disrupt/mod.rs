@@ -1,23 +1,29 @@
-//! Relayed matches that play, and players who join, while the service is killed or upgraded under them.
+//! Relayed matches that play, and players who join, while the service is harmed or upgraded under them.
 
-mod arena;
 mod director;
 mod fault;
-mod station;
-mod stream;
+mod flood;
+mod nodes;
+mod roles;
+mod store;
 mod toll;
-mod visits;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::value_parser;
 
-use self::{director::Director, fault::Fault};
-use crate::harness::{self, TargetOptions, duration};
+use self::fault::Fault;
+pub(super) use self::roles::upgrade;
+use super::play::{Cast, Way};
+use crate::{
+    harness::{self, TargetOptions, duration},
+    terminal::print,
+};
 
-/// Both ends' sockets and bridges, and the host's stream and requests.
-const FILES_PER_MATCH: u64 = 8;
+const FLEET: u8 = 3;
+/// Relayed matches for each one that goes another way.
+const FOR_EACH_OTHER: u32 = 20;
 
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("api", |api| api.hide(true)), mut_arg("ca_file", |file| file.hide(true)))]
@@ -28,46 +34,50 @@ pub(crate) struct Options {
     /// How often to do it. Each time waits for the recovery from the last
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=1000))]
     times: u32,
-    /// Relayed matches, each of a host and one player
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=10_000))]
-    matches: u32,
-    /// Datagrams a second that each end sends
-    #[arg(long, value_name = "N", default_value_t = 30, value_parser = value_parser!(u32).range(1..=1000))]
-    rate: u32,
-    /// Further players a second, who join the matches in turn by their first codes, and leave
-    #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u32).range(1..=1000))]
-    joins: u32,
-    /// Freeze the role for this long before it is killed
+    #[command(flatten)]
+    cast: Cast,
+    /// The fleet's size, for drain, kill-node and store-down [default: 3]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(2..=16))]
+    nodes: Option<u8>,
+    /// How long a role is frozen before it is killed [default: not at all], or store-down and flood last
+    /// [default: 10s]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     outage: Option<Duration>,
-    /// Play before the first fault, and the time without a failed join that ends a recovery
+    /// Play before the first fault, which is the control, and the time without a failed join that ends a recovery
     #[arg(long, value_name = "TIME", default_value = "3s", value_parser = duration)]
     calm: Duration,
+    /// In a flood, junk datagrams for each honest one
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u8).range(1..))]
+    multiple: u8,
+    /// In a flood, junk datagrams in each send
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u8).range(1..=40))]
+    burst: u8,
     #[command(flatten)]
     target: TargetOptions,
 }
 
+impl Options {
+    /// The matches that show what the fault does to those who go another way.
+    fn others(&self) -> Option<(Way, u32)> {
+        let way = match self.fault {
+            Fault::KillMediator => Way::Direct,
+            Fault::KillGateway => Way::Bridged,
+            _ => return None,
+        };
+        Some((way, self.cast.matches.div_ceil(FOR_EACH_OTHER)))
+    }
+}
+
 pub(crate) fn run(options: &Options, json: bool) -> Result<()> {
-    ensure!(
-        options.outage.is_none() || options.fault.victim().is_some(),
-        "--outage is for the faults that kill a role; leave it out"
-    );
-    // Every player comes from one address, and a code is wrong until its host has listed again.
-    let target = options.target.with_api_settings(&["code_guesses_per_minute = 60000"]);
+    let Options { fault, outage, nodes, .. } = *options;
+    ensure!(outage.is_none() || fault.can_last(), "--outage does not apply to this fault; leave it out");
+    ensure!(nodes.is_none() || fault.needs_fleet(), "--nodes does not apply to this fault; leave it out");
+    let nodes = if fault.needs_fleet() { nodes.unwrap_or(FLEET) } else { 1 };
+    let target = options.target.with_api_settings(&[Cast::API_SETTING]).with_nodes(nodes.into());
     let toll = harness::run(&target, async |harness| {
-        let service = harness
-            .target
-            .service()
-            .context("disrupt harms only a service that it starts; leave out --api")?;
-        ensure!(
-            harness.open_files >= u64::from(options.matches) * FILES_PER_MATCH + 256,
-            "{} open files are too few for {} matches; raise `ulimit -Hn`, or lower --matches",
-            harness.open_files,
-            options.matches
-        );
-        harness.stop.unless_asked(Director::new(options, service)?.run()).await
+        harness.stop.unless_asked(director::run(options, harness)).await
     })?;
-    toll.print(json)?;
+    print(&toll, json)?;
     ensure!(toll.recovered, "the service did not recover; the report says what is missing");
     Ok(())
 }

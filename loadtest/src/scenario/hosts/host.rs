@@ -5,7 +5,7 @@ use std::{convert::Infallible, sync::Arc, time::Instant};
 use anyhow::Result;
 use muster_sdk::{Decision, Event, Identity, node::Output};
 use muster_shared::{
-    Outcome, RelayPolicy,
+    Outcome,
     http::{Attributes, HostEvent, Register},
 };
 use tokio::{
@@ -38,12 +38,7 @@ pub(super) struct Host {
 }
 
 impl Host {
-    pub(super) async fn register(
-        harness: &Harness,
-        number: u32,
-        relay: Option<RelayPolicy>,
-        listed: Listed,
-    ) -> Result<(Self, Match)> {
+    pub(super) async fn register(harness: &Harness, number: u32, listed: Listed) -> Result<(Self, Match)> {
         let (api, identity) = (harness.target.api.clone(), Identity::generate());
         let request = Register {
             visibility: Default::default(),
@@ -53,7 +48,7 @@ impl Host {
             version: format!("muster-load-{}", harness.id),
             capacity: None,
             attributes: Attributes::new(),
-            relay,
+            relay: None,
             previous_lease: None,
             region: None,
         };

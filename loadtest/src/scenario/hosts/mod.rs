@@ -7,7 +7,7 @@ use std::{net::IpAddr, time::Duration};
 
 use anyhow::{Context, Result};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use muster_shared::{RelayPolicy, SessionId};
+use muster_shared::SessionId;
 use tokio::{
     sync::{oneshot, watch},
     task::JoinSet,
@@ -36,15 +36,9 @@ pub(super) struct Match {
 pub(super) struct Hosts {
     tasks: parking_lot::Mutex<JoinSet<()>>,
     closing: watch::Sender<bool>,
-    relayed_percent: u32,
 }
 
 impl Hosts {
-    /// A pool in which this percentage of the hosts play only through the relay.
-    pub(super) fn relaying(relayed_percent: u32) -> Self {
-        Self { relayed_percent, ..Self::default() }
-    }
-
     /// Adds `count` hosts, and returns once all can be joined.
     pub(super) async fn list(&self, harness: &Harness, count: u32) -> Result<Vec<Match>> {
         let listed = stream::iter(0..count).map(|number| self.list_one(harness, number));
@@ -53,9 +47,7 @@ impl Hosts {
 
     async fn list_one(&self, harness: &Harness, number: u32) -> Result<Match> {
         let (tell, listed) = oneshot::channel();
-        let relayed_among = |hosts: u32| (hosts * self.relayed_percent).div_ceil(100);
-        let relay = (relayed_among(number + 1) > relayed_among(number)).then_some(RelayPolicy::Always);
-        let (host, found) = Host::register(harness, number, relay, tell).await?;
+        let (host, found) = Host::register(harness, number, tell).await?;
         self.tasks.lock().spawn(host.serve(self.closing.subscribe()));
         timeout(LISTING, listed).await.context("the API never said that a match was listed")???;
         Ok(found)
@@ -63,14 +55,8 @@ impl Hosts {
 
     /// Removes the listings.
     pub(super) async fn close(mut self) {
-        self.empty().await;
-    }
-
-    /// Removes the listings, and leaves the pool ready for new ones. Cancel-safe.
-    pub(super) async fn empty(&mut self) {
         self.closing.send_replace(true);
         let tasks = self.tasks.get_mut();
         let _ = timeout(FAREWELL, async { while tasks.join_next().await.is_some() {} }).await;
-        *self = Self::relaying(self.relayed_percent);
     }
 }
