@@ -55,7 +55,8 @@ impl Fleet {
         Ok(self.read(&place, value))
     }
 
-    pub(crate) async fn put<R: Record>(
+    #[cfg(test)]
+    pub(super) async fn put<R: Record>(
         &self,
         key: &str,
         record: &R,
