@@ -89,7 +89,10 @@ impl Attempt {
 
     async fn tell_host(&self, app: &App) -> Result<(), Refusal> {
         let Player { subject, guest, vouched_at } = self.player;
-        homes::vouch(app, self.host.session.id).await?;
+        // Of a session that has gone, the offer says why.
+        if app.store.holds(self.host.session, now()) {
+            homes::vouch(app, self.host.session.id).await?;
+        }
         check_admission(app, self.tenant.id, subject, vouched_at)?;
         let meeting = self.meeting(app, &self.host_capability, self.client_key);
         Ok(app.store.offer(Box::new(Offer { subject, guest, replaces: false, meeting }), now()).await?)

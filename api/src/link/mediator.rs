@@ -122,6 +122,7 @@ impl Peer for Link {
             kept.backlog.replay(now(), &mut resync);
         });
         super::announce(app);
+        app.fleet.iter().for_each(|fleet| fleet.announce());
         terms(&app.settings()).for_each(|terms| control::encode(&terms, &mut resync));
         for session in app.store.sessions(now()).await? {
             control::encode(&session.presence_grant(app.settings().config.presence()), &mut resync);
@@ -134,6 +135,7 @@ impl Peer for Link {
 
     fn close(app: &App) {
         app.link.0.switch(false, |kept| kept.backlog.link_lost(now()));
+        app.fleet.iter().for_each(|fleet| fleet.announce());
     }
 
     async fn take(app: &App, batch: &mut Vec<u8>) -> Option<()> {

@@ -29,12 +29,18 @@ pub(crate) fn of_registration(&Asked { app, fleet, body, .. }: &Asked<'_>) -> Re
     }
     // This node knows its own state better than its last heartbeat does.
     let serves = app.link.welcome().is_some() && crate::operations::admit_new_work(app).is_ok();
-    let open = nodes.iter().filter(|node| is_open(node) && (serves || node.id != fleet.me()));
+    let open = nodes
+        .iter()
+        .filter(|node| if node.id == fleet.me() { serves && has_room(node) } else { is_open(node) });
     Ok(least_loaded(&nearest(open, &region), fleet.me()).map(Home::Chosen))
 }
 
 pub(super) fn is_open(node: &Node) -> bool {
-    !node.draining && node.mediator.is_some() && node.sessions < node.max_sessions
+    !node.draining && node.mediator.is_some() && has_room(node)
+}
+
+fn has_room(node: &Node) -> bool {
+    node.sessions < node.max_sessions
 }
 
 /// Those in `region`, or all if it has none.

@@ -57,11 +57,12 @@ async fn keep_records(app: &App, fleet: &Fleet) {
 /// A host that talks through another node cannot renew while the store is down, so no lease lapses until the
 /// fleet has found together again.
 async fn keep_leases(app: &App, fleet: &Fleet) {
-    let mut cut_off_at = None;
+    let (mut has_served, mut cut_off_at) = (false, None);
     loop {
         sleep(TICK).await;
-        if fleet.check().is_err() {
-            cut_off_at = Some(Instant::now());
+        match fleet.check() {
+            Ok(()) => has_served = true,
+            Err(_) => cut_off_at = has_served.then(Instant::now),
         }
         if cut_off_at.is_some_and(|at| at.elapsed() < fleet.node_timeout() * 2) {
             let (settings, now) = (app.settings(), now());
