@@ -27,7 +27,6 @@ pub(crate) type Routes = utoipa_axum::router::OpenApiRouter<Arc<App>>;
 
 pub(crate) struct App {
     pub(crate) settings: ArcSwap<Settings>,
-    /// Used only through [`crate::store::Store`].
     pub(crate) store: MemoryStore,
     pub(crate) edge: Edge,
     pub(crate) link: Link,

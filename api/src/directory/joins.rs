@@ -1,16 +1,16 @@
 //! Asking to join: the API takes a seat, opens the attempt at the mediator, and tells both peers.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, sync::Arc, time::Duration};
 
 use axum::{body::Body, http::StatusCode};
 use muster_shared::{
-    AttemptId, Outcome, SessionId, Subject, TenantId, Timestamp, Token,
+    AttemptId, Outcome, PeerKey, SessionId, Subject, TenantId, Timestamp, Token,
     http::{JoinRequest, JoinResponse},
     limits::SESSION_PEERS,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{code::Code, filter::Filter, homes, meeting::Attempt};
+use super::{code::Code, filter::Filter, homes, meeting::Attempt, quick::Search};
 use crate::{
     Scope,
     app::{App, State, now},
@@ -39,15 +39,20 @@ impl Claims for ReservationClaims {
 }
 
 /// What was known of a request by the time it was refused.
-#[derive(Default)]
-pub(super) struct Known {
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Known {
     pub(super) subject: Option<Subject>,
     pub(super) session: Option<SessionId>,
+    /// An attempt was noted as granted, and so is noted as ended and not as refused.
+    pub(super) was_granted: bool,
 }
 
 impl Known {
     pub(super) fn note_refusal(&self, app: &App, caller: &Caller, source: IpAddr, refusal: &Refusal) {
-        let (tenant, &Self { subject, session }) = (caller.tenant_id(), self);
+        let (tenant, &Self { subject, session, was_granted: false }) = (caller.tenant_id(), self) else {
+            return;
+        };
         let (outcome, detail) = (refusal.code(), refusal.detail());
         note(app, Happening::JoinRefused { tenant, subject, session, source, outcome, detail });
     }
@@ -62,34 +67,22 @@ impl Known {
 )]
 pub(super) async fn request(app: State, Source(source): Source, caller: Caller, body: Body) -> Reply {
     let mut known = Known::default();
-    let opened = open(&app, &caller, source, body, &mut known).await;
-    let (attempt, reserved_until) =
-        opened.inspect_err(|refusal| known.note_refusal(&app, &caller, source, refusal))?;
-    let mut response = attempt.offer(&app, source).await?;
-    if reserved_until.is_some() {
-        let claims = ReservationClaims {
-            tenant: caller.tenant_id(),
-            attempt: response.attempt,
-            session: response.session,
-        };
-        response.reservation = Some(app.settings().keys.issuer.issue(&claims));
-        response.reservation_expires_at_ms = reserved_until;
-    }
+    let joined = join(&app, &caller, source, body, &mut known).await;
+    let response = joined.inspect_err(|refusal| known.note_refusal(&app, &caller, source, refusal))?;
     Ok(json(StatusCode::CREATED, &response))
 }
 
-/// Returns an attempt that the mediator has, and until when it has reserved seats, if it has.
-async fn open(
-    app: &App,
+async fn join(
+    app: &Arc<App>,
     caller: &Caller,
     source: IpAddr,
     body: Body,
     known: &mut Known,
-) -> Result<(Attempt, Option<Timestamp>), Refusal> {
+) -> Result<JoinResponse, Refusal> {
     let tenant = caller.visitor(Scope::Join)?;
     let request: JoinRequest = read_json(body).await?;
     let player = joining_player(app, caller, &request)?;
-    *known = Known { subject: Some(player.subject), session: request.session };
+    (known.subject, known.session) = (Some(player.subject), request.session);
     check_admission(app, tenant.id, player.subject, player.vouched_at)?;
     let filters =
         request.terms.as_ref().map(|terms| Filter::of_terms(terms, &request.version)).transpose()?;
@@ -105,32 +98,72 @@ async fn open(
             ));
         }
     };
-    let (seats, now) = (seats(&request, caller)?, now());
-    // A fleet's node serves its sessions until each has moved.
-    match &app.fleet {
-        Some(fleet) => fleet.check()?,
-        None => admit_new_work(app)?,
+    let (seats, JoinRequest { client_key, version, terms, .. }) = (seats(&request, caller)?, request);
+    let applicant = Applicant { tenant: tenant.id, player, source, client_key, version, seats };
+    match (&app.fleet, target, &terms) {
+        (Some(fleet), Target::Match(filters), Some(terms)) => {
+            Box::pin(Search::new(app, fleet, &applicant, terms).join(filters, known)).await
+        }
+        _ => applicant.join(app, target, known).await,
     }
-    let welcome = app.link.welcome().ok_or_else(Refusal::mediator_down)?;
-    let new = {
+}
+
+/// A player who may ask for so many seats.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Applicant {
+    pub(super) tenant: TenantId,
+    pub(super) player: Player,
+    source: IpAddr,
+    client_key: PeerKey,
+    pub(super) version: String,
+    pub(super) seats: u16,
+}
+
+impl Applicant {
+    /// Joins one of this node's own sessions.
+    pub(super) async fn join(
+        &self,
+        app: &App,
+        target: Target<'_>,
+        known: &mut Known,
+    ) -> Result<JoinResponse, Refusal> {
+        // A fleet's node serves its sessions until each has moved.
+        match &app.fleet {
+            Some(fleet) => fleet.check()?,
+            None => admit_new_work(app)?,
+        }
+        let tenant = app.settings().tenants.get(self.tenant).ok_or(StoreError::NoSession)?;
+        let (welcome, now) = (app.link.welcome().ok_or_else(Refusal::mediator_down)?, now());
+        let new = self.new_attempt(app, target, now);
+        let begun = app.store.begin_attempt(new, now).await?;
+        known.session = Some(begun.host.session.id);
+        let attempt = Attempt::new(begun, tenant, welcome, self.player, self.client_key, now..new.expires_at);
+        attempt.open(app).await?;
+        known.was_granted = true;
+        let mut response = attempt.offer(app, self.source).await?;
+        if self.seats > 1 {
+            let JoinResponse { attempt, session, .. } = response;
+            let claims = ReservationClaims { tenant: self.tenant, attempt, session };
+            response.reservation = Some(app.settings().keys.issuer.issue(&claims));
+            response.reservation_expires_at_ms = Some(new.reserved_until);
+        }
+        Ok(response)
+    }
+
+    fn new_attempt<'a>(&'a self, app: &App, target: Target<'a>, now: Timestamp) -> NewAttempt<'a> {
         let config = &app.settings().config;
         NewAttempt {
             id: homes::mark_attempt(app, AttemptId::random(&mut rand::rng())),
-            tenant: tenant.id,
-            subject: player.subject,
+            tenant: self.tenant,
+            subject: self.player.subject,
             target,
-            version: &request.version,
-            seats,
+            version: &self.version,
+            seats: self.seats,
             expires_at: now + config.attempt(),
-            reserved_until: now + std::time::Duration::from_secs(config.reservation_seconds),
+            reserved_until: now + Duration::from_secs(config.reservation_seconds),
             limits: JoinLimits::of(config),
         }
-    };
-    let begun = app.store.begin_attempt(new, now).await?;
-    known.session = Some(begun.host.session.id);
-    let attempt = Attempt::new(begun, tenant, welcome, player, request.client_key, now..new.expires_at);
-    attempt.open(app).await?;
-    Ok((attempt, (seats > 1).then_some(new.reserved_until)))
+    }
 }
 
 pub(super) fn joining_player(app: &App, caller: &Caller, request: &JoinRequest) -> Result<Player, Refusal> {

@@ -11,7 +11,7 @@ use muster_shared::{
     http::{Registration, Takeover},
 };
 
-use super::{closing::cut, leases, revision, sessions::would_be_host};
+use super::{closing::cut, leases, quotas::quota, revision, sessions::would_be_host};
 use crate::{
     app::{State, now},
     http::{Id, Refusal, Reply, read_json},
@@ -40,6 +40,8 @@ pub(super) async fn take_over(
 ) -> Reply {
     let (tenant, player) = would_be_host(&caller)?;
     let Takeover { host_key } = read_json(body).await?;
+    let subject = player.map(|player| player.subject);
+    let sessions_per_player = quota(&app, &tenant, subject).await.player;
     // The body may have been slow, and a claim that is undone afterwards takes the match with it.
     if let Some(player) = player {
         check_admission(&app, tenant.id, player.subject, player.vouched_at)?;
@@ -48,9 +50,9 @@ pub(super) async fn take_over(
     let old = app.store.session(key.into(), now).await?.host;
     app.link.welcome().ok_or_else(Refusal::mediator_down)?;
     let claim = Claim {
-        host: leases::new_host(&app, key, old.code, host_key, old.relay, player.map(|player| player.subject)),
+        host: leases::new_host(&app, key, old.code, host_key, old.relay, subject),
         revision: revision::expected(&headers)?,
-        sessions_per_player: tenant.config.sessions_per_player,
+        sessions_per_player,
         leased_until: now + settings.config.lease(),
         present_by: now + settings.config.presence(),
     };

@@ -19,6 +19,8 @@ mod outcomes;
 mod probe_table;
 mod probes;
 pub(crate) mod query;
+pub(crate) mod quick;
+pub(crate) mod quotas;
 mod refusals;
 mod regions;
 pub(crate) mod replica;
@@ -38,6 +40,7 @@ pub(crate) use self::{
     census::{census, sessions_of},
     closing::{close, enforce_sanctions, turn_out},
     leases::{check_lease, renewal},
+    probes::home_of_probe,
     public::*,
     upkeep::run,
 };

@@ -8,15 +8,33 @@ use muster_shared::{
     control::{Command, PresenceGrant},
     http::{Probe, ProbeRequest},
 };
+use rand::seq::IndexedRandom;
 
+use super::regions::canonical;
 use crate::{
     Scope,
     app::{State, now},
     edge::Source,
-    http::{Refusal, Reply, json, read_json},
+    fleet::routing::{Asked, Home},
+    http::{Refusal, Reply, json, parse_json, read_json},
     identity::Caller,
     link,
 };
+
+/// A node in the region that a probe names, unless this one can grant it or the fleet has none there.
+pub(crate) fn home_of_probe(&Asked { app, fleet, body, .. }: &Asked<'_>) -> Result<Option<Home>, Refusal> {
+    let Ok(ProbeRequest { region: Some(region) }) = parse_json(body) else { return Ok(None) };
+    let (region, nodes) = (canonical(&region), fleet.nodes().borrow().clone());
+    let is_own = region == app.settings().config.region.own();
+    let there: Vec<_> = nodes.iter().filter(|node| node.region == region && node.id != fleet.me()).collect();
+    if there.is_empty() || (is_own && app.link.welcome().is_some()) {
+        return Ok(None);
+    }
+    fleet.check()?;
+    let linked: Vec<_> = there.iter().filter(|node| node.mediator.is_some()).collect();
+    // A heartbeat may be behind, so with none linked one is asked all the same.
+    Ok(Some(Home::Node(linked.choose(&mut rand::rng()).map_or(there[0].id, |node| node.id))))
+}
 
 /// Get a capability for measuring the way to a region's mediator
 #[utoipa::path(

@@ -15,7 +15,9 @@ use super::{
     bans,
     code::Code,
     homes::{self, Vacancy},
-    leases, listing, revision, title,
+    leases, listing,
+    quotas::quota,
+    revision, title,
 };
 use crate::{
     Scope,
@@ -24,7 +26,7 @@ use crate::{
     identity::{Caller, Tenant, credential::Player},
     operations::{Happening, admit_new_work, note},
     sanctions,
-    store::{Quota, Session, SessionKey, Store, StoreError},
+    store::{Session, SessionKey, Store, StoreError},
 };
 
 /// Even with a million sessions in a tenant, one code in 850,000 is taken.
@@ -82,11 +84,7 @@ async fn create(
     admit_new_work(app)?;
     sanctions::note_admission(app)?;
     app.link.welcome().ok_or_else(Refusal::mediator_down)?;
-    let quota = Quota {
-        service: config.max_sessions,
-        tenant: Some(tenant.config.max_sessions).filter(|&most| most > 0).unwrap_or(usize::MAX),
-        player: tenant.config.sessions_per_player,
-    };
+    let quota = quota(app, tenant, subject).await;
     let fresh = (0..CODE_DRAWS).map(|_| (key.id, Code::random(&mut rand::rng()), Vacancy::default()));
     for (id, code, vacancy) in former(app, tenant, request).await?.into_iter().chain(fresh) {
         let key = SessionKey { id, ..key };

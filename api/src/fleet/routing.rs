@@ -57,6 +57,7 @@ async fn home_of(asked: &Asked<'_>) -> Result<Option<Home>, Refusal> {
         (.., "POST", ["v1", "sessions"]) => homes::of_registration(asked)?,
         (.., ["v1", "sessions", id, ..]) => id.parse().ok().map(Home::Session),
         (.., "POST", ["v1", "joins"]) => homes::of_join(asked).await?,
+        (.., "POST", ["v1", "probes"]) => crate::directory::home_of_probe(asked)?,
         (.., ["v1", "joins", id, ..]) => id.parse().ok().map(|id| homes::of_attempt(asked.fleet, id)),
         _ => None,
     })

@@ -7,8 +7,10 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use muster_shared::{Outcome, http::Problem, lobby};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Relayed", into = "Relayed")]
 pub(crate) struct Refusal {
     status: StatusCode,
     code: Outcome,
@@ -85,6 +87,28 @@ impl Refusal {
 
     pub(crate) fn code(&self) -> Outcome {
         self.code
+    }
+}
+
+/// A refusal on its way between a fleet's nodes.
+#[derive(Serialize, Deserialize)]
+struct Relayed {
+    status: u16,
+    code: Outcome,
+    detail: Cow<'static, str>,
+    retry_after_ms: u64,
+}
+
+impl From<Refusal> for Relayed {
+    fn from(Refusal { status, code, detail, retry_after }: Refusal) -> Self {
+        Self { status: status.as_u16(), code, detail, retry_after_ms: retry_after.as_millis() as u64 }
+    }
+}
+
+impl From<Relayed> for Refusal {
+    fn from(Relayed { status, code, detail, retry_after_ms }: Relayed) -> Self {
+        let status = StatusCode::from_u16(status).unwrap_or(StatusCode::SERVICE_UNAVAILABLE);
+        Self { status, code, detail, retry_after: Duration::from_millis(retry_after_ms) }
     }
 }
 

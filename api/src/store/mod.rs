@@ -1,7 +1,8 @@
 //! Where sessions and attempts live.
 //!
-//! Each operation of [`Store`] is one atomic step of the domain, may wait and may fail, so that a store
-//! shared between machines can fill it too. Time and limits come from the caller.
+//! Each operation of [`Store`] is one atomic step of the domain, in this process's memory. In a fleet that is
+//! the authority for the sessions whose home this node is, and a search also finds copies of the other nodes'
+//! listings. Time and limits come from the caller.
 
 mod error;
 mod joining;

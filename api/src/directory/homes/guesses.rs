@@ -28,7 +28,7 @@ pub(super) async fn session_by_code(
     let guessers = [Guesser::Player(player.subject), Guesser::at(asked.source)];
     let code = request.code.as_deref().and_then(Code::parse);
     let found = guess(asked, caller.tenant_id(), code, joins::counted(&guessers, caller, player)).await;
-    let known = joins::Known { subject: Some(player.subject), session: None };
+    let known = joins::Known { subject: Some(player.subject), ..Default::default() };
     found.map(Some).inspect_err(|refusal| known.note_refusal(asked.app, caller, asked.source, refusal))
 }
 

@@ -36,7 +36,7 @@ pub(crate) struct Published {
 }
 
 impl Call for Published {
-    const NAME: &str = "listings.changes";
+    const NAME: &str = "listings_changed";
     const IN_ORDER: bool = true;
     type Reply = ();
 
@@ -64,7 +64,7 @@ pub(crate) struct Page {
 }
 
 impl Call for Snapshot {
-    const NAME: &str = "listings.snapshot";
+    const NAME: &str = "listings_snapshot";
     type Reply = Option<Page>;
 
     async fn serve(self, app: Arc<App>, _: NodeId) -> Option<Page> {

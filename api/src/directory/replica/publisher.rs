@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use tokio::{
-    task::yield_now,
-    time::{sleep, timeout},
-};
+use tokio::time::{sleep, timeout};
 
 use super::{BATCH, Published};
 use crate::{app::App, fleet::Fleet};
 
 /// Changes gather for this long between two rounds, which bounds the messages of a busy node.
 const GATHER: Duration = Duration::from_millis(20);
+/// Between the full batches of one round, so that a burst leaves room on the bus for requests.
+const PACE: Duration = Duration::from_millis(1);
 /// A quiet node still says how far it has got, or nobody would miss its last change.
 const QUIET: Duration = Duration::from_secs(1);
 
@@ -27,7 +26,7 @@ pub(super) async fn run(app: &App, fleet: &Fleet) {
         }
         if count == BATCH {
             changed.notify_one();
-            yield_now().await;
+            sleep(PACE).await;
         } else {
             sleep(GATHER).await;
         }

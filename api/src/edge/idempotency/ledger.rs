@@ -1,4 +1,4 @@
-//! The answers kept for repeated requests. Its keys and values are plain bytes, as a shared store's would be.
+//! The answers kept for repeated requests.
 
 use std::{
     collections::VecDeque,

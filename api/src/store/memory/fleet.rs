@@ -1,7 +1,8 @@
-//! What a fleet asks of a node's store: its changes, and room for the others' listings.
+//! What a fleet asks of a node's store: its changes, room for the others' listings, and what it holds.
 
 use std::sync::Arc;
 
+use muster_shared::{Subject, TenantId, Timestamp};
 use tokio::sync::Notify;
 
 use super::MemoryStore;
@@ -37,6 +38,13 @@ impl MemoryStore {
     /// Notes what another node says of a listing of its own.
     pub(crate) fn copy(&self, origin: Origin, key: SessionKey, change: Change) {
         self.0.lock().directory.shelves.copy(origin, key, change);
+    }
+
+    /// How many sessions a tenant has here, and how many of them `host` hosts.
+    pub(crate) fn held(&self, tenant: TenantId, host: Option<Subject>, now: Timestamp) -> (usize, usize) {
+        let directory = &mut self.0.lock().directory;
+        let holdings = &directory.swept(now).holdings;
+        (holdings.sessions(tenant), host.map_or(0, |host| holdings.leases(tenant, host).len()))
     }
 }
 

@@ -27,8 +27,11 @@ struct Holding {
 
 impl Holdings {
     pub(super) fn check_tenant(&self, host: &Host, quota: usize) -> Result<()> {
-        let held = self.0.get(&host.session.tenant).map_or(0, |holding| holding.sessions.len());
-        check(held, quota, "tenant.max_sessions")
+        check(self.sessions(host.session.tenant), quota, "tenant.max_sessions")
+    }
+
+    pub(super) fn sessions(&self, tenant: TenantId) -> usize {
+        self.0.get(&tenant).map_or(0, |holding| holding.sessions.len())
     }
 
     pub(super) fn check_player(&self, host: &Host, quota: usize) -> Result<()> {

@@ -1,17 +1,18 @@
 //! Which of its own listings a fleet's node shows, and which have changed since it last told the others.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeSet, VecDeque},
     ops::Bound::{Excluded, Unbounded},
     sync::Arc,
 };
 
+use ahash::AHashMap;
 use muster_shared::http::Listing;
 use tokio::sync::Notify;
 
 use crate::store::{Change, Changes, Counts, SessionKey};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Extent {
     Counts,
     Whole,
@@ -21,7 +22,8 @@ enum Extent {
 pub(super) struct Outbox {
     shown: BTreeSet<SessionKey>,
     /// However often a listing changes, it waits here once.
-    changed: BTreeMap<SessionKey, Extent>,
+    changed: AHashMap<SessionKey, Extent>,
+    oldest_first: VecDeque<SessionKey>,
     published: u64,
     pub(super) filled: Arc<Notify>,
 }
@@ -29,18 +31,24 @@ pub(super) struct Outbox {
 impl Outbox {
     pub(super) fn show(&mut self, key: SessionKey) {
         self.shown.insert(key);
-        self.changed.insert(key, Extent::Whole);
-        self.filled.notify_one();
+        self.note(key, Extent::Whole);
     }
 
     pub(super) fn hide(&mut self, key: SessionKey) {
         self.shown.remove(&key);
-        self.changed.insert(key, Extent::Whole);
-        self.filled.notify_one();
+        self.note(key, Extent::Whole);
     }
 
     pub(super) fn recount(&mut self, key: SessionKey) {
-        self.changed.entry(key).or_insert(Extent::Counts);
+        self.note(key, Extent::Counts);
+    }
+
+    fn note(&mut self, key: SessionKey, extent: Extent) {
+        let waiting = self.changed.entry(key).or_insert_with(|| {
+            self.oldest_first.push_back(key);
+            extent
+        });
+        *waiting = extent.max(*waiting);
         self.filled.notify_one();
     }
 
@@ -54,7 +62,8 @@ impl Outbox {
             Extent::Counts => (key, Change::Counted(Counts::of(read(key)))),
             Extent::Whole => (key, Change::Shown(read(key).clone())),
         };
-        let listings: Vec<_> = std::iter::from_fn(|| self.changed.pop_first()).take(most).map(tell).collect();
+        let keys = self.oldest_first.drain(..most.min(self.oldest_first.len()));
+        let listings: Vec<_> = keys.filter_map(|key| self.changed.remove_entry(&key)).map(tell).collect();
         let after = self.published;
         self.published += listings.len() as u64;
         Changes { after, listings }
