@@ -45,7 +45,7 @@ impl FakeMediator {
     pub(crate) async fn command(&mut self) -> Command {
         loop {
             match self.any_command().await {
-                Command::SetTerms { .. } | Command::SetStandbys(_) => {}
+                Command::SetTerms { .. } | Command::SetStandbys(_) | Command::Evacuate(false) => {}
                 command => return command,
             }
         }

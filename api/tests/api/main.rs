@@ -9,3 +9,4 @@ mod identity;
 mod operations;
 mod rooms;
 mod service;
+mod suite;

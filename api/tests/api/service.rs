@@ -1,7 +1,12 @@
 //! A running API with two tenants, and the steps that most tests begin with.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::{
+    net::SocketAddr,
+    sync::atomic::{AtomicUsize, Ordering},
+    time::{Duration, Instant, SystemTime},
+};
 
+use futures_util::future::join_all;
 use muster_api::{Api, Config, PublisherKey, Secrets, Setup, TenantConfig, new_publisher_key};
 use muster_shared::{
     PeerKey, Secret, Timestamp, Token,
@@ -12,7 +17,7 @@ use reqwest::{RequestBuilder, header::HeaderMap};
 use serde_json::{Value, json};
 use tokio::net::UnixListener;
 
-use crate::fake_mediator::FakeMediator;
+use crate::{fake_mediator::FakeMediator, suite::Deployment};
 
 pub(crate) const DEADLINE: Duration = Duration::from_secs(30);
 pub(crate) const HOST_KEY: PeerKey = PeerKey::from_bytes([1; 32]);
@@ -21,6 +26,8 @@ pub(crate) const OPERATOR_KEY: &str = "the-operator-key";
 
 pub(crate) struct Service {
     pub(crate) api: Api,
+    /// The rest of the fleet, if the test runs on one.
+    others: Vec<Api>,
     /// As started; edit a copy to reload.
     pub(crate) setup: Setup,
     pub(crate) http: Http,
@@ -84,12 +91,23 @@ impl Service {
             base_dir: folder.path().into(),
         };
         adjust(&mut setup);
-        let api = Api::start(setup.clone()).await.unwrap();
         let control = UnixListener::bind(socket).unwrap();
+        let mut others = Deployment::start(&setup).await;
         let mediator = FakeMediator::accept(&control).await;
-        let http = Http::new(api.public_address(), [127, 0, 0, 1]);
+        let http = Http::in_turn(others.iter().map(Api::public_address).collect(), [127, 0, 0, 1]);
         http.await_readiness(200).await;
-        Self { api, setup, http, mediator, control, key, other_key, _folder: folder }
+        Deployment::await_agreement(&others).await;
+        Self {
+            api: others.remove(0),
+            others,
+            setup,
+            http,
+            mediator,
+            control,
+            key,
+            other_key,
+            _folder: folder,
+        }
     }
 
     pub(crate) async fn guest(&self) -> Token {
@@ -120,7 +138,22 @@ impl Service {
         let host = self.register(extra).await;
         self.report_presence(&host, 600).await;
         self.await_visibility(&host, 200).await;
+        self.settle().await;
         host
+    }
+
+    /// Waits until every node's index has caught up. Each listing's home is among them, and is never behind.
+    pub(crate) async fn settle(&self) {
+        if self.others.is_empty() {
+            return;
+        }
+        let route = "GET /v1/sessions?limit=200";
+        let page = async |node| send(self.http.request_at(node, route).bearer_auth(self.key.expose())).await;
+        until(async || {
+            let pages = join_all((0..=self.others.len()).map(page)).await;
+            pages.iter().all(|page| page.expect(200) == pages[0].expect(200))
+        })
+        .await;
     }
 
     pub(crate) async fn await_visibility(&self, host: &Registration, status: u16) {
@@ -143,22 +176,33 @@ impl Service {
 
 pub(crate) struct Http {
     client: reqwest::Client,
-    address: std::net::SocketAddr,
+    addresses: Vec<SocketAddr>,
+    turn: AtomicUsize,
 }
 
 impl Http {
-    pub(crate) fn new(address: std::net::SocketAddr, source: [u8; 4]) -> Self {
+    pub(crate) fn new(address: SocketAddr, source: [u8; 4]) -> Self {
+        Self::in_turn(vec![address], source)
+    }
+
+    /// Sends each request to the next of `addresses`.
+    fn in_turn(addresses: Vec<SocketAddr>, source: [u8; 4]) -> Self {
         // Whichever test comes first installs it.
         #[allow(deprecated, reason = "reqwest needs a provider, though these tests use no TLS")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(DEADLINE);
-        Self { client: client.local_address(std::net::IpAddr::from(source)).build().unwrap(), address }
+        let client = client.local_address(std::net::IpAddr::from(source)).build().unwrap();
+        Self { client, addresses, turn: AtomicUsize::new(0) }
     }
 
     /// `route` is a method and a path.
     pub(crate) fn request(&self, route: &str) -> RequestBuilder {
+        self.request_at(self.turn.fetch_add(1, Ordering::Relaxed) % self.addresses.len(), route)
+    }
+
+    fn request_at(&self, node: usize, route: &str) -> RequestBuilder {
         let (method, path) = route.split_once(' ').unwrap();
-        self.client.request(method.parse().unwrap(), format!("http://{}{path}", self.address))
+        self.client.request(method.parse().unwrap(), format!("http://{}{path}", self.addresses[node]))
     }
 
     pub(crate) async fn bare(&self, route: &str, credential: &Token) -> Answer {
@@ -174,7 +218,9 @@ impl Http {
     }
 
     pub(crate) async fn await_readiness(&self, status: u16) {
-        until(async || send(self.request("GET /readyz")).await.status == status).await;
+        for node in 0..self.addresses.len() {
+            until(async || send(self.request_at(node, "GET /readyz")).await.status == status).await;
+        }
     }
 }
 

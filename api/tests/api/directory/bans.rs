@@ -7,7 +7,7 @@ use super::steps::{at, expect_cut, join, outcome, report, seats, user};
 use crate::service::Service;
 
 #[tokio::test]
-async fn a_ban_ends_the_players_attempts_and_refuses_every_kind_of_join_until_it_is_lifted() {
+pub(crate) async fn a_ban_ends_the_players_attempts_and_refuses_every_kind_of_join_until_it_is_lifted() {
     let mut s = Service::start().await;
     let (host, (ada, subject)) = (s.listed(json!({"capacity": 4})).await, user(&s, "ada").await);
     let party = join(&mut s, json!({"session": host.id, "seats": 2})).await.expect(201);
@@ -54,7 +54,7 @@ async fn expulsions(s: &Service, host: &Registration) -> Vec<Value> {
 }
 
 #[tokio::test]
-async fn a_revocation_frees_the_players_seats_and_tells_just_their_hosts() {
+pub(crate) async fn a_revocation_frees_the_players_seats_and_tells_just_their_hosts() {
     let mut s = Service::start().await;
     let four = || json!({"capacity": 4});
     let (asked, played, other) = (s.listed(four()).await, s.listed(four()).await, s.listed(four()).await);
@@ -75,7 +75,7 @@ async fn a_revocation_frees_the_players_seats_and_tells_just_their_hosts() {
 }
 
 #[tokio::test]
-async fn a_ban_frees_the_leaders_reservation_and_a_moderators_is_told_to_the_host() {
+pub(crate) async fn a_ban_frees_the_leaders_reservation_and_a_moderators_is_told_to_the_host() {
     let mut s = Service::start().await;
     let (host, (ada, subject)) = (s.listed(json!({"capacity": 4})).await, user(&s, "ada").await);
     s.join(&ada, json!({"session": host.id, "seats": 4})).await;

@@ -20,7 +20,7 @@ async fn remove(s: &Service, host: &Registration, by: &Token) {
 }
 
 #[tokio::test]
-async fn a_free_code_goes_only_to_its_own_lease_key_and_tenant() {
+pub(crate) async fn a_free_code_goes_only_to_its_own_lease_key_and_tenant() {
     let s = Service::start().await;
     let old = register(&s, &s.key, HOST_KEY, None).await;
     assert_ne!(relist(&s, HOST_KEY, &old).await.code, old.code, "the code is in use");
@@ -44,7 +44,7 @@ async fn a_free_code_goes_only_to_its_own_lease_key_and_tenant() {
 }
 
 #[tokio::test]
-async fn no_lease_brings_back_the_code_of_a_match_that_a_moderator_closed() {
+pub(crate) async fn no_lease_brings_back_the_code_of_a_match_that_a_moderator_closed() {
     let s = Service::start().await;
     let first = register(&s, &s.key, HOST_KEY, None).await;
     remove(&s, &first, &first.lease).await;
@@ -57,7 +57,7 @@ async fn no_lease_brings_back_the_code_of_a_match_that_a_moderator_closed() {
 }
 
 #[tokio::test]
-async fn after_a_change_of_host_the_code_is_the_successors() {
+pub(crate) async fn after_a_change_of_host_the_code_is_the_successors() {
     let s = Service::start().await;
     let old = register(&s, &s.key, HOST_KEY, None).await;
     let new: Registration = serde_json::from_value(claim(&s, &old, &s.key).await.expect(201)).unwrap();

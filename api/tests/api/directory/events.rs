@@ -21,7 +21,7 @@ async fn read_until(stream: &mut Response, wanted: &str) -> String {
 }
 
 #[tokio::test]
-async fn a_stream_delivers_resumes_and_ends_with_its_session() {
+pub(crate) async fn a_stream_delivers_resumes_and_ends_with_its_session() {
     let mut s = Service::start().await;
     let host = s.register(json!({})).await;
     let mut live = stream(&s, &host, "").await;
@@ -39,7 +39,7 @@ async fn a_stream_delivers_resumes_and_ends_with_its_session() {
 }
 
 #[tokio::test]
-async fn a_long_poll_waits_resumes_and_hears_of_each_return_of_the_presence() {
+pub(crate) async fn a_long_poll_waits_resumes_and_hears_of_each_return_of_the_presence() {
     let mut s = Service::start().await;
     let host = s.register(json!({})).await;
     let route = |query: &str| format!("GET /v1/sessions/{}/events?{query}", host.id);

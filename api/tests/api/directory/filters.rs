@@ -13,7 +13,7 @@ async fn names(s: &Service, query: &str) -> String {
 }
 
 #[tokio::test]
-async fn filters_combine_and_follow_an_update() {
+pub(crate) async fn filters_combine_and_follow_an_update() {
     let mut s = Service::start().await;
     let attributes = json!({"mode": "ctf", "level": 3, "ranked": true});
     let a = s.listed(json!({"name": "a", "version": "1", "attributes": attributes})).await;
@@ -42,6 +42,7 @@ async fn filters_combine_and_follow_an_update() {
     }
     let update = json!({"attributes": {"mode": "duel"}});
     s.http.call(&format!("PATCH /v1/sessions/{}", a.id), &a.lease, update).await.expect(200);
+    s.settle().await;
     assert_eq!([names(&s, "attr.mode=ctf").await, names(&s, "attr.mode=duel").await], ["b", "a"]);
 }
 
@@ -69,7 +70,7 @@ async fn a_filter_that_cannot_mean_what_it_says_is_refused() {
 }
 
 #[tokio::test]
-async fn a_cursor_continues_its_own_order_and_no_other() {
+pub(crate) async fn a_cursor_continues_its_own_order_and_no_other() {
     let mut s = Service::start().await;
     for (name, attributes) in [("b", json!({"level": 10})), ("C", json!({})), ("a", json!({"level": 9}))] {
         s.listed(json!({"name": name, "attributes": attributes})).await;

@@ -11,13 +11,14 @@ async fn register(s: &Service, by: &Token) -> Answer {
 }
 
 #[tokio::test]
-async fn visibility_decides_who_finds_a_match_and_who_joins_it() {
+pub(crate) async fn visibility_decides_who_finds_a_match_and_who_joins_it() {
     let mut s = Service::start().await;
     let host = s.listed(json!({"visibility": "unlisted"})).await;
     for (visibility, shown, quick, named) in
         [("unlisted", 0, 404, 201), ("Public", 1, 201, 201), ("closed", 0, 404, 409)]
     {
         patch(&s, &host, json!({"visibility": visibility})).await;
+        s.settle().await;
         let page = s.http.bare("GET /v1/sessions", &s.key).await.expect(200);
         assert_eq!(page["sessions"].as_array().unwrap().len(), shown);
         join(&mut s, json!({"match": {}})).await.expect(quick);
@@ -27,7 +28,7 @@ async fn visibility_decides_who_finds_a_match_and_who_joins_it() {
 }
 
 #[tokio::test]
-async fn a_conditional_change_needs_the_current_revision_which_joins_leave_alone() {
+pub(crate) async fn a_conditional_change_needs_the_current_revision_which_joins_leave_alone() {
     let mut s = Service::start().await;
     let host = s.listed(json!({})).await;
     let joined = join(&mut s, json!({"session": host.id})).await.expect(201);
@@ -48,7 +49,7 @@ async fn a_conditional_change_needs_the_current_revision_which_joins_leave_alone
 }
 
 #[tokio::test]
-async fn a_moderators_removal_cuts_and_is_told_to_the_host_but_the_hosts_own_does_neither() {
+pub(crate) async fn a_moderators_removal_cuts_and_is_told_to_the_host_but_the_hosts_own_does_neither() {
     let mut s = Service::start().await;
     let own = s.listed(json!({})).await;
     let (spared, _) = s.join(&s.guest().await, json!({"session": own.id})).await;
@@ -65,7 +66,7 @@ async fn a_moderators_removal_cuts_and_is_told_to_the_host_but_the_hosts_own_doe
 }
 
 #[tokio::test]
-async fn a_revoked_players_sessions_close_and_no_others() {
+pub(crate) async fn a_revoked_players_sessions_close_and_no_others() {
     let s = Service::with_tenant(|tenant| tenant.players_host = true).await;
     let mut hosts = Vec::<Registration>::new();
     for name in ["eve", "ada"] {
@@ -76,8 +77,7 @@ async fn a_revoked_players_sessions_close_and_no_others() {
     s.http.bare(&at("POST", &hosts[1], "/renew"), &hosts[1].lease).await.expect(200);
 }
 
-#[tokio::test]
-async fn quotas_count_what_is_held_and_follow_a_reload() {
+async fn at_both_quotas() -> Service {
     let s = Service::with_tenant(|t| (t.players_host, t.max_sessions, t.sessions_per_player) = (true, 2, 1))
         .await;
     let (ada, _) = user(&s, "ada").await;
@@ -88,7 +88,20 @@ async fn quotas_count_what_is_held_and_follow_a_reload() {
     register(&s, &s.other_key).await.expect(201);
     s.http.bare(&at("DELETE", &adas, ""), &adas.lease).await.expect(204);
     register(&s, &ada).await.expect(201);
+    s
+}
 
+#[tokio::test]
+pub(crate) async fn quotas_count_what_is_held() {
+    let s = at_both_quotas().await;
+    for _ in 0..3 {
+        register(&s, &s.key).await.refused(429, "rate_limited", "tenant.max_sessions");
+    }
+}
+
+#[tokio::test]
+async fn quotas_follow_a_reload() {
+    let s = at_both_quotas().await;
     let mut setup = s.setup.clone();
     (setup.tenants[0].max_sessions, setup.config.max_sessions) = (0, 4);
     s.api.reload(&setup).unwrap();

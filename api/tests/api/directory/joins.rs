@@ -19,7 +19,7 @@ async fn status(s: &Service, grant: &JoinGrant) -> Value {
 }
 
 #[tokio::test]
-async fn each_party_gets_its_own_half_and_the_ticket_verifies() {
+pub(crate) async fn each_party_gets_its_own_half_and_the_ticket_verifies() {
     let mut s = Service::start().await;
     let host = s.listed(json!({})).await;
     let typed = format!(" {}-{} ", host.code[..4].to_lowercase(), &host.code[4..]);
@@ -56,7 +56,7 @@ async fn each_party_gets_its_own_half_and_the_ticket_verifies() {
 }
 
 #[tokio::test]
-async fn a_join_that_cannot_work_is_refused_with_its_outcome() {
+pub(crate) async fn a_join_that_cannot_work_is_refused_with_its_outcome() {
     let mut s = Service::with(|config| config.pending_joins_per_session = 1).await;
     let host = s.listed(json!({"version": "2", "capacity": 1})).await;
     let target = json!({"session": host.id, "version": "2"});
@@ -76,7 +76,7 @@ async fn a_join_that_cannot_work_is_refused_with_its_outcome() {
 }
 
 #[tokio::test]
-async fn pending_attempts_are_capped_and_a_failure_report_ends_one() {
+pub(crate) async fn pending_attempts_are_capped_and_a_failure_report_ends_one() {
     let mut s = Service::with(|c| (c.pending_joins_per_player, c.pending_joins_per_session) = (1, 2)).await;
     let (host, ada, bob) = (s.listed(json!({})).await, s.guest().await, s.guest().await);
     let target = json!({"session": host.id});
@@ -101,7 +101,7 @@ async fn pending_attempts_are_capped_and_a_failure_report_ends_one() {
 }
 
 #[tokio::test]
-async fn only_the_host_makes_an_attempt_connected_and_the_first_word_stands() {
+pub(crate) async fn only_the_host_makes_an_attempt_connected_and_the_first_word_stands() {
     let mut s = Service::start().await;
     let host = s.listed(json!({})).await;
     let (grant, opened) = s.join(&s.guest().await, json!({"session": host.id})).await;

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::service::{HOST_KEY, Service, until};
 
 #[tokio::test]
-async fn a_listing_shows_only_while_its_presence_is_fresh_and_only_to_its_tenant() {
+pub(crate) async fn a_listing_shows_only_while_its_presence_is_fresh_and_only_to_its_tenant() {
     let mut s = Service::start().await;
     let host = s.register(json!({"version": "1", "capacity": 4, "attributes": {"map": "dust"}})).await;
     let empty = json!({"sessions": [], "next": null});
@@ -15,12 +15,14 @@ async fn a_listing_shows_only_while_its_presence_is_fresh_and_only_to_its_tenant
     s.report_presence(&host, 2).await;
     s.http.bare(&format!("GET /v1/sessions/{}/events", host.id), &host.lease).await.expect(200);
     s.await_visibility(&host, 404).await;
+    s.settle().await;
     assert_eq!(s.http.bare("GET /v1/sessions", &s.key).await.expect(200), empty);
     let join = s.http.ask_to_join(&s.key, json!({"code": host.code, "version": "1"})).await;
     join.refused(409, "host_unreachable", "host");
 
     s.report_presence(&host, 600).await;
     s.await_visibility(&host, 200).await;
+    s.settle().await;
     let mut page = s.http.bare("GET /v1/sessions", &s.guest().await).await.expect(200);
     let created = page["sessions"][0]["created_at_ms"].take().as_u64().unwrap();
     assert!((1..=host.renewal.now_ms.0).contains(&created));
@@ -33,19 +35,20 @@ async fn a_listing_shows_only_while_its_presence_is_fresh_and_only_to_its_tenant
 }
 
 #[tokio::test]
-async fn a_lapsed_lease_ends_the_listing_whatever_its_presence() {
-    let mut s = Service::with(|config| config.lease_seconds = 1).await;
+pub(crate) async fn a_lapsed_lease_ends_the_listing_whatever_its_presence() {
+    let mut s = Service::with(|config| config.lease_seconds = 3).await;
     let host = s.register(json!({})).await;
     s.report_presence(&host, 600).await;
     let poll = format!("GET /v1/sessions/{}/events", host.id);
     until(async || s.http.bare(&poll, &host.lease).await.status == 401).await;
+    s.settle().await;
     assert_eq!(s.http.bare("GET /v1/sessions", &s.key).await.expect(200)["sessions"], json!([]));
     let lapsed = s.http.bare(&format!("POST /v1/sessions/{}/renew", host.id), &host.lease).await;
     lapsed.refused(401, "unauthorized", "expired");
 }
 
 #[tokio::test]
-async fn the_mediator_follows_renewal_and_removal() {
+pub(crate) async fn the_mediator_follows_renewal_and_removal() {
     let mut s = Service::start().await;
     let host = s.listed(json!({})).await;
     let renewal = s.http.bare(&format!("POST /v1/sessions/{}/renew", host.id), &host.lease).await.expect(200);
@@ -62,17 +65,23 @@ async fn the_mediator_follows_renewal_and_removal() {
 }
 
 #[tokio::test]
-async fn pages_stay_in_step_when_the_cursors_own_listing_goes() {
-    let mut s = Service::with(|config| config.max_sessions = 5).await;
-    let mut ids = Vec::new();
+async fn sessions_take_the_shards_in_turn_up_to_the_limit() {
+    let mut s = Service::with(|config| config.max_sessions = 4).await;
     for shard in 0..4 {
-        let host = s.listed(json!({"version": "1"})).await;
-        assert_eq!(host.presence.id.shard().0, shard);
-        ids.push(host.id);
+        assert_eq!(s.register(json!({})).await.presence.id.shard().0, shard);
     }
-    s.listed(json!({"version": "2"})).await;
     let one_more = s.http.call("POST /v1/sessions", &s.key, json!({"name": "x", "host_key": HOST_KEY})).await;
     one_more.refused(503, "overloaded", "max_sessions");
+}
+
+#[tokio::test]
+pub(crate) async fn pages_stay_in_step_when_the_cursors_own_listing_goes() {
+    let mut s = Service::start().await;
+    let mut ids = Vec::new();
+    for _ in 0..4 {
+        ids.push(s.listed(json!({"version": "1"})).await.id);
+    }
+    s.listed(json!({"version": "2"})).await;
 
     let page = async |cursor: &str| -> Page {
         let answer =
@@ -81,6 +90,7 @@ async fn pages_stay_in_step_when_the_cursors_own_listing_goes() {
     };
     let first = page("").await;
     s.http.bare(&format!("DELETE /v1/sessions/{}", first.sessions[1].id), &s.key).await.expect(204);
+    s.settle().await;
     let second = page(first.next.as_ref().unwrap()).await;
     ids.sort();
     assert_eq!(

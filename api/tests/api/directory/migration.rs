@@ -7,7 +7,7 @@ use super::steps::{NEXT_KEY, at, claim, expect_cut, outcome, patch, seats, user}
 use crate::service::{Service, send};
 
 #[tokio::test]
-async fn the_match_stays_and_all_that_was_the_old_hosts_ends() {
+pub(crate) async fn the_match_stays_and_all_that_was_the_old_hosts_ends() {
     let mut s = Service::start().await;
     let (old, (ada, banned)) = (s.listed(json!({"capacity": 4})).await, user(&s, "ada").await);
     s.http.bare(&at("PUT", &old, &format!("/bans/{banned}")), &old.lease).await.expect(204);
@@ -55,7 +55,7 @@ async fn the_match_stays_and_all_that_was_the_old_hosts_ends() {
 }
 
 #[tokio::test]
-async fn only_a_successor_who_is_not_banned_claims_and_only_from_a_host_that_has_gone() {
+pub(crate) async fn only_a_successor_who_is_not_banned_claims_and_only_from_a_host_that_has_gone() {
     let mut s = Service::start().await;
     let (host, ada, eve) = (s.listed(json!({})).await, user(&s, "ada").await, user(&s, "eve").await);
     let many =
@@ -84,7 +84,7 @@ async fn only_a_successor_who_is_not_banned_claims_and_only_from_a_host_that_has
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
-async fn of_two_racing_claims_exactly_one_wins() {
+pub(crate) async fn of_two_racing_claims_exactly_one_wins() {
     let mut s = Service::with_tenant(|tenant| tenant.sessions_per_player = 100).await;
     let (ada, bob, mut hosts) = (user(&s, "ada").await, user(&s, "bob").await, Vec::new());
     for _ in 0..12 {
@@ -105,7 +105,7 @@ async fn of_two_racing_claims_exactly_one_wins() {
 }
 
 #[tokio::test]
-async fn a_backend_replaces_a_host_that_has_just_come_by_naming_the_revision() {
+pub(crate) async fn a_backend_replaces_a_host_that_has_just_come_by_naming_the_revision() {
     let mut s = Service::start().await;
     let host = s.listed(json!({})).await;
     let tag = claim(&s, &host, &s.key).await.headers["etag"].clone();

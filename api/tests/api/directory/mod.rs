@@ -1,18 +1,18 @@
 //! Listings and joins.
 
-mod bans;
-mod codes;
-mod events;
-mod filters;
+pub(crate) mod bans;
+pub(crate) mod codes;
+pub(crate) mod events;
+pub(crate) mod filters;
 mod happenings;
-mod hosting;
-mod joins;
-mod listings;
-mod migration;
+pub(crate) mod hosting;
+pub(crate) mod joins;
+pub(crate) mod listings;
+pub(crate) mod migration;
 mod probes;
-mod races;
+pub(crate) mod races;
 mod regions;
-mod relay;
+pub(crate) mod relay;
 mod restarts;
-mod seats;
+pub(crate) mod seats;
 mod steps;

@@ -36,7 +36,7 @@ async fn assert_untouched(s: &Service, host: &Registration) {
 }
 
 #[tokio::test]
-async fn a_ban() {
+pub(crate) async fn a_ban() {
     let (s, host) = refused_after(403, "banned", async |s, host, subject| {
         s.http.bare(&at("PUT", host, &format!("/bans/{subject}")), &host.lease).await.expect(204);
     })
@@ -45,7 +45,7 @@ async fn a_ban() {
 }
 
 #[tokio::test]
-async fn a_revocation() {
+pub(crate) async fn a_revocation() {
     let (s, host) = refused_after(403, "revoked", async |s, _, subject| {
         assert!(s.http.call("POST /v1/revocations", &s.key, json!({"subject": subject})).await.status < 300);
     })
@@ -54,7 +54,7 @@ async fn a_revocation() {
 }
 
 #[tokio::test]
-async fn the_host_closing_its_doors() {
+pub(crate) async fn the_host_closing_its_doors() {
     let (s, host) = refused_after(409, "closed", async |s, host, _| {
         drop(patch(s, host, json!({"visibility": "closed"})).await)
     })
@@ -63,7 +63,7 @@ async fn the_host_closing_its_doors() {
 }
 
 #[tokio::test]
-async fn a_removal_by_a_moderator_or_by_the_host() {
+pub(crate) async fn a_removal_by_a_moderator_or_by_the_host() {
     refused_after(409, "closed", async |s, host, _| {
         drop(s.http.bare(&at("DELETE", host, ""), &s.key).await.expect(204))
     })
@@ -75,7 +75,7 @@ async fn a_removal_by_a_moderator_or_by_the_host() {
 }
 
 #[tokio::test]
-async fn a_new_host() {
+pub(crate) async fn a_new_host() {
     let mut next = None;
     let (s, _) = refused_after(409, "replaced", async |s, host, _| {
         next = Some(claim(s, host, &s.key).await.expect(201))

@@ -23,18 +23,19 @@ fn per_session(joins: &[Value]) -> Vec<usize> {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
-async fn two_hundred_quick_joins_on_ten_matches_of_eight_grant_exactly_eighty() {
+pub(crate) async fn two_hundred_quick_joins_on_ten_matches_of_eight_grant_exactly_eighty() {
     let mut s = Service::with(|config| config.attempt_seconds = 30).await;
     for _ in 0..10 {
         s.listed(json!({"capacity": 8})).await;
     }
     let answers = join_all(&mut s, vec![json!({"match": {}}); 200]).await;
     assert_eq!(per_session(&granted(&answers)), [8; 10]);
+    s.settle().await;
     assert_eq!(s.http.bare("GET /v1/sessions?free=1", &s.key).await.expect(200)["sessions"], json!([]));
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
-async fn racing_parties_neither_split_nor_overfill() {
+pub(crate) async fn racing_parties_neither_split_nor_overfill() {
     let mut s = Service::with(|config| config.attempt_seconds = 30).await;
     for _ in 0..4 {
         s.listed(json!({"capacity": 8})).await;
@@ -54,7 +55,7 @@ async fn racing_parties_neither_split_nor_overfill() {
 }
 
 #[tokio::test]
-async fn an_attempt_holds_its_seat_until_the_host_seats_or_refuses_the_player() {
+pub(crate) async fn an_attempt_holds_its_seat_until_the_host_seats_or_refuses_the_player() {
     let mut s = Service::start().await;
     let host = s.listed(json!({"capacity": 2})).await;
     let ada = join(&mut s, json!({"session": host.id})).await.expect(201);
@@ -70,7 +71,7 @@ async fn an_attempt_holds_its_seat_until_the_host_seats_or_refuses_the_player() 
 }
 
 #[tokio::test]
-async fn a_member_who_failed_may_try_again_unless_the_host_has_since_filled_the_seat() {
+pub(crate) async fn a_member_who_failed_may_try_again_unless_the_host_has_since_filled_the_seat() {
     let mut s = Service::start().await;
     let host = s.listed(json!({"capacity": 2})).await;
     let leader = join(&mut s, json!({"code": host.code, "seats": 2.0})).await.expect(201);
@@ -86,7 +87,7 @@ async fn a_member_who_failed_may_try_again_unless_the_host_has_since_filled_the_
 }
 
 #[tokio::test]
-async fn a_partys_unused_seats_lapse() {
+pub(crate) async fn a_partys_unused_seats_lapse() {
     let mut s = Service::with(|config| (config.reservation_seconds, config.attempt_seconds) = (1, 30)).await;
     let host = s.listed(json!({"capacity": 4})).await;
     let leader = join(&mut s, json!({"session": host.id, "seats": 4})).await.expect(201);
@@ -96,7 +97,7 @@ async fn a_partys_unused_seats_lapse() {
 }
 
 #[tokio::test]
-async fn a_quick_join_picks_the_fullest_public_match_that_meets_its_typed_terms() {
+pub(crate) async fn a_quick_join_picks_the_fullest_public_match_that_meets_its_typed_terms() {
     let mut s = Service::start().await;
     let mut hosts = Vec::new();
     for (level, players, visibility) in [
@@ -110,6 +111,7 @@ async fn a_quick_join_picks_the_fullest_public_match_that_meets_its_typed_terms(
         );
         patch(&s, hosts.last().unwrap(), json!({"players": players})).await;
     }
+    s.settle().await;
     let terms = json!({"attr": {"level": 3}, "regions": ["us", " Default"]});
     assert_eq!(join(&mut s, json!({"match": terms})).await.expect(201)["session"], json!(hosts[1].id));
     assert_eq!(
@@ -145,7 +147,7 @@ async fn a_request_that_cannot_mean_what_it_says_is_refused() {
 }
 
 #[tokio::test]
-async fn a_player_may_reserve_only_a_party_of_the_tenant_s_size() {
+pub(crate) async fn a_player_may_reserve_only_a_party_of_the_tenant_s_size() {
     let mut s = Service::with_tenant(|tenant| tenant.party_seats = 3).await;
     let (host, guest) = (s.listed(json!({})).await, s.guest().await);
     let party = |seats| json!({"session": host.id, "seats": seats});

@@ -1,5 +1,7 @@
 //! Steps that the directory's tests share.
 
+use std::time::Instant;
+
 use muster_shared::{
     Outcome, PeerKey, Subject, Token,
     control::{Command, Cutoff, Event},
@@ -7,7 +9,7 @@ use muster_shared::{
 };
 use serde_json::{Value, json};
 
-use crate::service::{Answer, Service};
+use crate::service::{Answer, DEADLINE, Http, Service};
 
 pub(super) const NEXT_KEY: PeerKey = PeerKey::from_bytes([9; 32]);
 
@@ -47,7 +49,7 @@ pub(super) async fn outcome(s: &Service, grant: &JoinGrant) -> Value {
 
 /// Asks for all the joins at once, with a mediator that opens every attempt.
 pub(super) async fn join_all(s: &mut Service, targets: Vec<Value>) -> Vec<Answer> {
-    let asked = targets.into_iter().map(|target| s.http.ask_to_join(&s.key, target));
+    let asked = targets.into_iter().map(|target| ask_patiently(&s.http, &s.key, target));
     let mut answers = std::pin::pin!(futures_util::future::join_all(asked));
     loop {
         // Once all is answered no command is half read, since each was waited for or written whole.
@@ -59,6 +61,17 @@ pub(super) async fn join_all(s: &mut Service, targets: Vec<Value>) -> Vec<Answer
         tokio::select! {
             answers = &mut answers => return answers,
             () = open => {}
+        }
+    }
+}
+
+/// On a busy machine the test may be too late in playing the mediator. A client then asks again.
+async fn ask_patiently(http: &Http, key: &Token, target: Value) -> Answer {
+    let start = Instant::now();
+    loop {
+        let answer = http.ask_to_join(key, target.clone()).await;
+        if !answer.text.contains("cannot reach its mediator") || start.elapsed() > DEADLINE {
+            return answer;
         }
     }
 }

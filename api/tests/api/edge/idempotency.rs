@@ -25,7 +25,7 @@ async fn asked_attempt(s: &mut Service) -> AttemptId {
 }
 
 #[tokio::test]
-async fn a_key_belongs_to_one_credential_and_one_request() {
+pub(crate) async fn a_key_belongs_to_one_credential_and_one_request() {
     let s = Service::start().await;
     let (route, body) = ("POST /v1/sessions", registration("Dust"));
     let first = keyed(&s.http, route, &s.key, "k", &body).await;
@@ -51,7 +51,7 @@ async fn a_key_belongs_to_one_credential_and_one_request() {
 }
 
 #[tokio::test]
-async fn another_condition_makes_another_request() {
+pub(crate) async fn another_condition_makes_another_request() {
     let mut s = Service::start().await;
     let route = format!("POST /v1/sessions/{}/host", s.register(json!({})).await.id);
     let claim = |tag| {
@@ -63,7 +63,7 @@ async fn another_condition_makes_another_request() {
 }
 
 #[tokio::test]
-async fn duplicates_get_the_answer_that_the_first_caller_did_not_wait_for() {
+pub(crate) async fn duplicates_get_the_answer_that_the_first_caller_did_not_wait_for() {
     let mut s = Service::start().await;
     let body = json!({"session": s.listed(json!({})).await.id, "client_key": CLIENT_KEY});
     let request = format!(

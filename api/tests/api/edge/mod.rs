@@ -5,7 +5,7 @@ mod bad_input;
 mod connections;
 mod cors;
 mod document;
-mod idempotency;
+pub(crate) mod idempotency;
 mod rates;
 mod reload;
 mod socket;

@@ -1,5 +1,6 @@
 //! Several APIs on one real store.
 
+mod browsing;
 mod membership;
 mod operators;
 mod rig;
