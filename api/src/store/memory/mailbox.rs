@@ -48,7 +48,12 @@ impl Mailbox {
         self.newest
     }
 
+    /// A fleet may apply one revocation twice. With no event in between, the player cannot have come back.
     pub(super) fn expel(&mut self, subject: Subject, outcome: Outcome) {
+        let is_same = |event: &HostEvent| matches!(*event, HostEvent::Expel { subject: who, outcome: why } if (who, why) == (subject, outcome));
+        if self.events.get(&self.newest).is_some_and(is_same) {
+            return;
+        }
         if self.expulsions.len() == usize::from(SESSION_PEERS)
             && let Some(oldest) = self.expulsions.pop_front()
         {

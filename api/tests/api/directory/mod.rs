@@ -12,7 +12,7 @@ pub(crate) mod migration;
 mod probes;
 pub(crate) mod races;
 mod regions;
-pub(crate) mod relay;
+mod relay;
 mod restarts;
 pub(crate) mod seats;
 mod steps;

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::service::{HOST_KEY, Service};
 
 #[tokio::test]
-pub(crate) async fn by_default_there_is_no_relay_and_no_optional_method() {
+async fn by_default_there_is_no_relay_and_no_optional_method() {
     let mut s = Service::start().await;
     let host = s.listed(json!({})).await;
     let (grant, opened) = s.join(&s.key.clone(), json!({"session": host.id})).await;
@@ -20,7 +20,7 @@ pub(crate) async fn by_default_there_is_no_relay_and_no_optional_method() {
 }
 
 #[tokio::test]
-pub(crate) async fn under_fallback_the_hosts_choice_reaches_both_peers_and_the_mediator() {
+async fn under_fallback_the_hosts_choice_reaches_both_peers_and_the_mediator() {
     let mut s = Service::with_tenant(|tenant| {
         (tenant.relay, tenant.port_prediction) = (Fallback, true);
         (tenant.route_bytes_per_second, tenant.relay_bytes_per_second) = (5000, 70_000);
@@ -43,7 +43,7 @@ pub(crate) async fn under_fallback_the_hosts_choice_reaches_both_peers_and_the_m
 }
 
 #[tokio::test]
-pub(crate) async fn under_never_and_always_a_host_has_no_other_choice() {
+async fn under_never_and_always_a_host_has_no_other_choice() {
     for (policy, others) in [(Never, [Fallback, Always]), (Always, [Never, Fallback])] {
         let mut s = Service::with_tenant(|tenant| tenant.relay = policy).await;
         for other in others {

@@ -70,11 +70,6 @@ suite! {
         a_removal_by_a_moderator_or_by_the_host,
         a_new_host,
     ],
-    directory::relay: [
-        by_default_there_is_no_relay_and_no_optional_method,
-        under_fallback_the_hosts_choice_reaches_both_peers_and_the_mediator,
-        under_never_and_always_a_host_has_no_other_choice,
-    ],
     directory::seats: [
         two_hundred_quick_joins_on_ten_matches_of_eight_grant_exactly_eighty,
         racing_parties_neither_split_nor_overfill,
