@@ -69,9 +69,9 @@ impl App {
     }
 
     fn carry_out(&self, command: Command) {
-        if let Command::Serve { tenants, mediators, .. } = &command {
+        if let Command::Serve { tenants, mediators, draining } = &command {
             self.udp.set_tenants(tenants);
-            self.bridge.set_mediators(mediators.iter().map(|target| target.send_to).collect());
+            self.bridge.set_orders(mediators, *draining);
         }
         self.hub.command(command);
     }

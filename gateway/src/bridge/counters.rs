@@ -13,7 +13,7 @@ pub(super) enum Ending {
     /// A text message, or one larger than any datagram.
     Malformed,
     Overloaded,
-    /// No mediator is known, or it has moved.
+    /// No mediator is known.
     Unavailable,
 }
 
@@ -32,9 +32,10 @@ pub(super) enum Loss {
     Rate,
     SendFailed,
     SlowReader,
+    UnknownMediator,
 }
 
-const LOSSES: [&str; 4] = ["malformed", "rate", "send_failed", "slow_reader"];
+const LOSSES: [&str; 5] = ["malformed", "rate", "send_failed", "slow_reader", "unknown_mediator"];
 
 #[derive(Clone, Copy)]
 pub(super) enum Direction {

@@ -1,23 +1,18 @@
-//! One connection: datagrams from its WebSocket to the mediator, and back.
+//! One connection: datagrams from its WebSocket to the mediators, and back.
 
 use std::{
     future::poll_fn,
-    io,
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-    pin::pin,
     task::{Context, Poll, ready},
     time::Duration,
 };
 
-use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt};
 use muster_shared::{
     limits::{HANDSHAKE, PROBED_DATAGRAM_BYTES},
-    wire::{Envelope, Kind, RelayHeader},
+    wire::{BridgeMessage, Envelope, Kind, RelayHeader},
 };
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
-    net::UdpSocket,
     sync::watch,
     time::{Instant, sleep_until, timeout},
 };
@@ -30,40 +25,54 @@ use tokio_tungstenite::{
 };
 
 use super::{
+    Orders,
     allowance::Allowance,
     backlog::Backlog,
     counters::{Counters, Direction, Ending, Loss},
+    outlet::Outlet,
     places::Place,
 };
 
 /// Without a datagram from the mediator. A host reports its presence at least once a minute.
 const IDLE: Duration = Duration::from_secs(90);
 const CLOSING: Duration = Duration::from_secs(1);
+/// How often a draining gateway asks a player to move.
+const PLEA_INTERVAL: Duration = Duration::from_secs(2);
 /// How many datagrams one direction moves before the other has its turn.
 const TURN: usize = 32;
 
 pub(super) async fn run<S: AsyncRead + AsyncWrite + Unpin>(
     player: &mut WebSocketStream<S>,
     place: Place<'_>,
-    mut mediators: watch::Receiver<Vec<SocketAddr>>,
+    mut news: watch::Receiver<Orders>,
     counters: &Counters,
 ) -> Ending {
-    let connected = mediators.borrow().iter().find_map(|&to| Some((to, connect(to).ok()?)));
-    let Some((address, mediator)) = connected else { return Ending::Unavailable };
-    let now = Instant::now();
-    let (allowance, backlog, deadline) = (Allowance::new(now), Backlog::default(), now + HANDSHAKE);
-    let mut crossing = Crossing { player, mediator, place, counters, allowance, backlog, deadline };
-    let mut moved = pin!(async { drop(mediators.wait_for(|known| !known.contains(&address)).await) });
+    let (orders, now) = (news.borrow_and_update().clone(), Instant::now());
+    if orders.mediators.is_empty() {
+        return Ending::Unavailable;
+    }
+    let (allowance, deadline) = (Allowance::new(now), now + HANDSHAKE);
+    let (outlet, backlog) = Default::default();
+    let mut crossing = Crossing { player, outlet, orders, place, counters, allowance, backlog, deadline };
+    let mut next_plea = now;
     loop {
         let deadline = crossing.deadline;
         tokio::select! {
             biased;
-            () = &mut moved => return Ending::Unavailable,
-            () = sleep_until(deadline) => {}
+            Ok(()) = news.changed() => {
+                crossing.orders = news.borrow_and_update().clone();
+                crossing.outlet.keep_to(&crossing.orders.mediators);
+                // Spread, so that the next gateway is not dialled by all at once.
+                next_plea = Instant::now() + PLEA_INTERVAL.mul_f64(rand::random());
+            }
+            () = sleep_until(next_plea), if crossing.orders.draining => {
+                next_plea = Instant::now() + PLEA_INTERVAL;
+                crossing.queue(BridgeMessage::Move, Instant::now());
+            }
+            () = sleep_until(deadline) => if crossing.deadline == deadline {
+                return if crossing.place.is_answered() { Ending::Idle } else { Ending::Unanswered };
+            },
             ending = poll_fn(|cx| crossing.poll(cx)) => return ending,
-        }
-        if crossing.deadline == deadline {
-            return if crossing.place.is_answered() { Ending::Idle } else { Ending::Unanswered };
         }
     }
 }
@@ -77,18 +86,10 @@ pub(super) async fn close<S: AsyncRead + AsyncWrite + Unpin>(mut player: WebSock
     let _ = timeout(CLOSING, player.close(Some(CloseFrame { code, reason: why.as_str().into() }))).await;
 }
 
-fn connect(mediator: SocketAddr) -> io::Result<UdpSocket> {
-    let any = if mediator.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
-    let socket = socket2::Socket::new(socket2::Domain::for_address(mediator), socket2::Type::DGRAM, None)?;
-    socket.bind(&SocketAddr::new(any, 0).into())?;
-    socket.connect(&mediator.into())?;
-    socket.set_nonblocking(true)?;
-    UdpSocket::from_std(socket.into())
-}
-
 struct Crossing<'a, S> {
     player: &'a mut WebSocketStream<S>,
-    mediator: UdpSocket,
+    outlet: Outlet,
+    orders: Orders,
     place: Place<'a>,
     counters: &'a Counters,
     allowance: Allowance,
@@ -101,13 +102,25 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Crossing<'_, S> {
     /// Neither direction ever waits for the other.
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Ending> {
         let now = Instant::now();
-        let _ = self.read_mediator(now, cx);
-        if let Poll::Ready(Err(_)) = self.write_player(now, cx) {
-            return Poll::Ready(Ending::Closed);
+        if let Poll::Ready(ending) = self.read_player(now, cx) {
+            return Poll::Ready(ending);
         }
+        // After the player's turn, which may have opened a socket.
+        for family in 0..Outlet::FAMILIES {
+            let _ = self.read_mediators(family, now, cx);
+        }
+        match self.write_player(now, cx) {
+            Poll::Ready(Err(_)) => Poll::Ready(Ending::Closed),
+            _ => Poll::Pending,
+        }
+    }
+
+    fn read_player(&mut self, now: Instant, cx: &mut Context<'_>) -> Poll<Ending> {
         for _ in 0..TURN {
             match ready!(self.player.poll_next_unpin(cx)) {
-                Some(Ok(Message::Binary(datagram))) => self.pass_on(&datagram, now),
+                Some(Ok(Message::Binary(message))) => {
+                    self.pass_on(&message, now).unwrap_or_else(|loss| self.counters.lost(loss, 1));
+                }
                 Some(Ok(Message::Text(_)) | Err(Error::Capacity(_))) => {
                     return Poll::Ready(Ending::Malformed);
                 }
@@ -119,42 +132,48 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Crossing<'_, S> {
         Poll::Pending
     }
 
-    fn pass_on(&mut self, datagram: &[u8], now: Instant) {
-        if !is_for_a_mediator(datagram) {
-            self.counters.lost(Loss::Malformed, 1);
-        } else if !self.allowance.spend(datagram.len(), self.place.is_answered(), now) {
-            self.counters.lost(Loss::Rate, 1);
-        } else if socket2::SockRef::from(&self.mediator).send(datagram).is_ok() {
-            // Not tokio's `try_send`, which refuses until the reactor has seen a new socket.
-            self.counters.carried(Direction::ToMediator, datagram.len());
-        } else {
-            self.counters.lost(Loss::SendFailed, 1);
+    fn pass_on(&mut self, message: &[u8], now: Instant) -> Result<(), Loss> {
+        let Ok(BridgeMessage::Datagram { mediator, bytes }) = BridgeMessage::parse(message) else {
+            return Err(Loss::Malformed);
+        };
+        if !is_for_a_mediator(bytes) {
+            return Err(Loss::Malformed);
         }
+        if !self.allowance.spend(bytes.len(), self.place.is_answered(), now) {
+            return Err(Loss::Rate);
+        }
+        self.outlet.send(bytes, mediator, &self.orders.mediators)?;
+        self.counters.carried(Direction::ToMediator, bytes.len());
+        Ok(())
     }
 
-    fn read_mediator(&mut self, now: Instant, cx: &mut Context<'_>) -> Poll<()> {
+    fn read_mediators(&mut self, family: usize, now: Instant, cx: &mut Context<'_>) -> Poll<()> {
         let mut space = [0; PROBED_DATAGRAM_BYTES];
         for _ in 0..TURN {
             let mut buffer = ReadBuf::new(&mut space);
-            // An error is the ICMP of a mediator that is restarting.
-            if ready!(self.mediator.poll_recv(cx, &mut buffer)).is_ok() {
+            if let Some(mediator) = ready!(self.outlet.poll_receive(family, &mut buffer, cx)) {
                 self.place.answer();
                 self.deadline = now + IDLE;
-                let dropped = self.backlog.push(Bytes::copy_from_slice(buffer.filled()), now);
-                self.counters.lost(Loss::SlowReader, dropped);
+                self.queue(BridgeMessage::Datagram { mediator, bytes: buffer.filled() }, now);
             }
         }
         cx.waker().wake_by_ref();
         Poll::Pending
     }
 
+    fn queue(&mut self, message: BridgeMessage<'_>, now: Instant) {
+        self.counters.lost(Loss::SlowReader, self.backlog.push(message.encode().into(), now));
+    }
+
     fn write_player(&mut self, now: Instant, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
         self.counters.lost(Loss::SlowReader, self.backlog.expire(now));
         loop {
             ready!(self.player.poll_ready_unpin(cx))?;
-            let Some(datagram) = self.backlog.pop() else { return self.player.poll_flush_unpin(cx) };
-            self.counters.carried(Direction::ToPlayer, datagram.len());
-            self.player.start_send_unpin(Message::Binary(datagram))?;
+            let Some(message) = self.backlog.pop() else { return self.player.poll_flush_unpin(cx) };
+            if let Ok(BridgeMessage::Datagram { bytes, .. }) = BridgeMessage::parse(&message) {
+                self.counters.carried(Direction::ToPlayer, bytes.len());
+            }
+            self.player.start_send_unpin(Message::Binary(message))?;
         }
     }
 }

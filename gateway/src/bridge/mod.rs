@@ -1,17 +1,22 @@
 //! The bridge to the relay, for players whose UDP is blocked.
 //!
-//! Each WebSocket gets a UDP socket that is connected to the mediator, so nothing that a player sends can
-//! choose a destination. The mediator answers only authentic datagrams, and its answer is the admission.
+//! Each WebSocket gets a UDP socket of its own, and a player can choose no destination but the mediators that
+//! the API has listed. A mediator answers only authentic datagrams, and its answer is the admission.
 
 mod allowance;
 mod backlog;
 mod counters;
 mod crossing;
+mod outlet;
 mod places;
 
-use std::net::{IpAddr, SocketAddr};
+use std::{net::IpAddr, sync::Arc};
 
-use muster_shared::{control::Sample, limits::PROBED_DATAGRAM_BYTES};
+use muster_shared::{
+    control::Sample,
+    gateway::BridgeTarget,
+    wire::{BridgeMessage, canonical},
+};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     sync::watch,
@@ -23,9 +28,16 @@ use self::{
     places::Places,
 };
 
+/// What the API has said.
+#[derive(Clone, Default, PartialEq)]
+struct Orders {
+    mediators: Arc<[BridgeTarget]>,
+    draining: bool,
+}
+
 #[derive(Default)]
 pub(crate) struct Bridge {
-    mediators: watch::Sender<Vec<SocketAddr>>,
+    orders: watch::Sender<Orders>,
     places: Places,
     counters: Counters,
 }
@@ -41,16 +53,25 @@ impl Bridge {
             .read_buffer_size(4096)
             .write_buffer_size(4096)
             .max_write_buffer_size(16 * 1024)
-            .max_message_size(Some(PROBED_DATAGRAM_BYTES))
-            .max_frame_size(Some(PROBED_DATAGRAM_BYTES))
+            .max_message_size(Some(BridgeMessage::MAX_BYTES))
+            .max_frame_size(Some(BridgeMessage::MAX_BYTES))
     }
 
-    /// Ends the connections to any other address. An empty list changes nothing: a mediator that is
-    /// restarting comes back where it was.
-    pub(crate) fn set_mediators(&self, mediators: Vec<SocketAddr>) {
-        if !mediators.is_empty() {
-            self.mediators.send_replace(mediators);
-        }
+    /// An empty list keeps the last: a mediator that is restarting comes back where it was.
+    pub(crate) fn set_orders(&self, mediators: &[BridgeTarget], draining: bool) {
+        let plain = |target: &BridgeTarget| BridgeTarget {
+            advertised: canonical(target.advertised),
+            send_to: canonical(target.send_to),
+        };
+        self.orders.send_if_modified(|orders| {
+            let mediators = if mediators.is_empty() {
+                orders.mediators.clone()
+            } else {
+                mediators.iter().map(plain).collect()
+            };
+            let before = std::mem::replace(orders, Orders { mediators, draining });
+            before != *orders
+        });
     }
 
     /// Carries one player's datagrams until the connection ends.
@@ -59,9 +80,7 @@ impl Bridge {
         S: AsyncRead + AsyncWrite + Unpin,
     {
         let ending = match self.places.take(source) {
-            Some(place) => {
-                crossing::run(&mut socket, place, self.mediators.subscribe(), &self.counters).await
-            }
+            Some(place) => crossing::run(&mut socket, place, self.orders.subscribe(), &self.counters).await,
             None => Ending::Overloaded,
         };
         self.counters.ended(ending);

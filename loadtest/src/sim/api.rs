@@ -38,6 +38,8 @@ pub(super) struct Attempt {
 }
 
 pub(super) struct Api {
+    /// The node that matches are listed at.
+    pub(super) home: usize,
     tenant: Tenant,
     id: TenantId,
     signer: TicketSigner,
@@ -47,6 +49,7 @@ pub(super) struct Api {
 impl Api {
     pub(super) fn new(tenant: Tenant, mut rng: StdRng) -> Self {
         Self {
+            home: 0,
             tenant,
             id: TenantId::of("sim/dev"),
             signer: TicketSigner::new(&Secret::random(&mut rng)),
@@ -73,7 +76,7 @@ impl Api {
         Renewal {
             now_ms: now,
             lease_expires_at_ms: now + LEASE,
-            mediator: mediator::addresses(self.tenant.relay),
+            mediator: mediator::addresses(self.home, self.tenant.relay),
             keys,
         }
     }
@@ -142,7 +145,7 @@ impl Api {
             attempt: claims.attempt,
             tenant_id: self.id,
             capability: Capability::random_in(claims.attempt.shard(), &mut self.rng),
-            mediator: mediator::addresses(self.tenant.relay),
+            mediator: mediator::addresses(self.home, self.tenant.relay),
             peer_key,
             link_secret: link_secret.clone(),
             relay: self.tenant.relay,

@@ -1,4 +1,4 @@
-//! The gateway's bridge, beside the mediator. A WebSocket is delayed as datagrams are, and loses nothing.
+//! Two gateways' bridges, beside the mediators. A WebSocket is delayed as datagrams are, and loses nothing.
 
 use std::{
     collections::BTreeMap,
@@ -6,9 +6,15 @@ use std::{
     time::Duration,
 };
 
-use muster_sdk::node::{BridgeNews, BridgeOrder};
+use muster_sdk::node::{BridgeId, BridgeNews, BridgeOrder};
+use muster_shared::wire::BridgeMessage;
 
-use super::{Packet, Player, agenda::Agenda, mediator, network::USUAL_TTL};
+use super::{
+    Packet, Player,
+    agenda::Agenda,
+    mediator::{self, node_at},
+    network::USUAL_TTL,
+};
 
 /// Where the mediator sees every bridged peer.
 pub const GATEWAY: IpAddr = IpAddr::V4(Ipv4Addr::new(192, 0, 2, 2));
@@ -29,21 +35,29 @@ pub enum Bridges {
     Down,
 }
 
+/// A WebSocket, as its node knows it.
+pub(super) type Line = (Player, BridgeId);
+
 /// What has crossed a WebSocket.
 pub(super) enum Crossed {
     ToMediator(Packet),
-    ToPlayer(Player, BridgeNews),
+    ToPlayer(Line, BridgeNews),
 }
 
 struct Connection {
-    player: Player,
+    line: Line,
+    gateway: usize,
     delay: Duration,
     open: bool,
+    /// What the player last called each node's mediator.
+    names: BTreeMap<usize, SocketAddr>,
 }
 
 #[derive(Default)]
 pub(super) struct Gateway {
-    state: Bridges,
+    is_down: bool,
+    pub(super) silent: [bool; URLS.len()],
+    draining: [bool; URLS.len()],
     /// By the port that the mediator sees.
     connections: BTreeMap<u16, Connection>,
     in_flight: Agenda<(u16, Crossed)>,
@@ -52,50 +66,80 @@ pub(super) struct Gateway {
 }
 
 impl Gateway {
-    pub(super) fn obey(&mut self, now: Duration, player: Player, delay: Duration, order: BridgeOrder) {
-        let own = self.connections.iter().find(|(_, connection)| connection.player == player);
-        match (order, own.map(|(port, connection)| (*port, connection.open))) {
-            (BridgeOrder::Open(url), None) => self.open(now, player, delay, &url),
-            (BridgeOrder::Send(bytes), Some((port, true))) => {
-                let from = SocketAddr::new(GATEWAY, port);
-                let packet = Packet { from, to: mediator::V4, ttl: USUAL_TTL, bytes };
-                self.in_flight.add(now + delay, (port, Crossed::ToMediator(packet)));
-            }
-            (BridgeOrder::Send(_), Some(_)) => {}
-            (BridgeOrder::Close, Some((port, _))) => drop(self.connections.remove(&port)),
-            (order, _) => panic!("a node has one WebSocket at a time, and uses no other: {order:?}"),
+    pub(super) fn obey(&mut self, now: Duration, line: Line, delay: Duration, order: BridgeOrder) {
+        let own = self.connections.iter().find(|(_, connection)| connection.line == line);
+        match (order, own.map(|(port, _)| *port)) {
+            (BridgeOrder::Open(url), None) => self.open(now, line, delay, &url),
+            (BridgeOrder::Send(message), Some(port)) => self.pass_on(now, port, &message),
+            (BridgeOrder::Close, Some(port)) => drop(self.connections.remove(&port)),
+            (order, _) => panic!("a node opens a WebSocket once, and uses no other: {order:?}"),
         }
     }
 
-    fn open(&mut self, now: Duration, player: Player, delay: Duration, url: &str) {
+    fn open(&mut self, now: Duration, line: Line, delay: Duration, url: &str) {
+        let others = self.connections.values().filter(|connection| connection.line.0 == line.0);
+        assert!(others.count() < 2, "a node has at most two WebSockets");
         self.dialled.push(now);
         let port = 1024 + self.dialled.len() as u16;
-        let news = match self.state {
-            Bridges::Down => Some(BridgeNews::Closed),
-            Bridges::FirstSilent if url == URLS[0] => None,
-            _ => Some(BridgeNews::Opened),
+        let gateway = URLS.iter().position(|known| *known == url).expect("a node dials only listed bridges");
+        let (open, names) = (!self.is_down && !self.silent[gateway], BTreeMap::new());
+        self.connections.insert(port, Connection { line, gateway, delay, open, names });
+        let opened_at = now + delay * OPENING_TRIPS;
+        if !self.silent[gateway] {
+            let news = if open { BridgeNews::Opened } else { BridgeNews::Closed };
+            self.in_flight.add(opened_at, (port, Crossed::ToPlayer(line, news)));
+        }
+        if self.draining[gateway] {
+            self.tell(opened_at, port, BridgeMessage::Move);
+        }
+    }
+
+    fn pass_on(&mut self, now: Duration, port: u16, message: &[u8]) {
+        let Ok(BridgeMessage::Datagram { mediator, bytes }) = BridgeMessage::parse(message) else {
+            panic!("a node sends only datagrams");
         };
-        self.connections.insert(port, Connection { player, delay, open: news == Some(BridgeNews::Opened) });
-        if let Some(news) = news {
-            self.in_flight.add(now + delay * OPENING_TRIPS, (port, Crossed::ToPlayer(player, news)));
+        let node = node_at(mediator).expect("a node names only mediators");
+        let works = |connection: &&mut Connection| connection.open && !self.silent[connection.gateway];
+        if let Some(connection) = self.connections.get_mut(&port).filter(works) {
+            connection.names.insert(node, mediator);
+            let (from, [to, _]) = (SocketAddr::new(GATEWAY, port), mediator::listeners(node));
+            let packet = Packet { from, to, ttl: USUAL_TTL, bytes: bytes.to_vec() };
+            self.in_flight.add(now + connection.delay, (port, Crossed::ToMediator(packet)));
         }
     }
 
     /// Every connection ends.
     pub(super) fn restart(&mut self, now: Duration, state: Bridges) {
-        self.state = state;
-        for (port, Connection { player, delay, open }) in &mut self.connections {
+        (self.is_down, self.silent) = (state == Bridges::Down, [state == Bridges::FirstSilent, false]);
+        self.draining = Default::default();
+        for (port, Connection { line, delay, open, .. }) in &mut self.connections {
             *open = false;
-            self.in_flight.add(now + *delay, (*port, Crossed::ToPlayer(*player, BridgeNews::Closed)));
+            self.in_flight.add(now + *delay, (*port, Crossed::ToPlayer(*line, BridgeNews::Closed)));
         }
     }
 
-    /// Takes in a datagram from the mediator.
+    pub(super) fn drain(&mut self, now: Duration, gateway: usize) {
+        self.draining[gateway] = true;
+        let own = self.connections.iter().filter(|(_, connection)| connection.gateway == gateway);
+        for port in own.map(|(port, _)| *port).collect::<Vec<_>>() {
+            self.tell(now, port, BridgeMessage::Move);
+        }
+    }
+
+    /// Takes in a datagram from a mediator.
     pub(super) fn receive(&mut self, now: Duration, packet: Packet) {
         let port = packet.to.port();
-        if let Some(Connection { player, delay, open: true }) = self.connections.get(&port) {
-            let news = BridgeNews::Received(packet.bytes);
-            self.in_flight.add(now + *delay, (port, Crossed::ToPlayer(*player, news)));
+        let name = || self.connections.get(&port)?.names.get(&node_at(packet.from)?).copied();
+        if let Some(mediator) = name() {
+            self.tell(now, port, BridgeMessage::Datagram { mediator, bytes: &packet.bytes });
+        }
+    }
+
+    fn tell(&mut self, now: Duration, port: u16, message: BridgeMessage<'_>) {
+        let Connection { line, gateway, delay, open, .. } = self.connections[&port];
+        if open && !self.silent[gateway] {
+            let news = BridgeNews::Received(message.encode());
+            self.in_flight.add(now + delay, (port, Crossed::ToPlayer(line, news)));
         }
     }
 

@@ -1,4 +1,4 @@
-//! The real mediator engine, on the backbone.
+//! The real mediator engines, on the backbone.
 
 use std::{
     collections::BTreeSet,
@@ -7,7 +7,7 @@ use std::{
 
 use muster_mediator::engine::{Collected, Engine, Link, Outbox, Settings, Verdict};
 use muster_shared::{
-    Epoch, RelayPolicy, Secret, SessionId, Timestamp,
+    Epoch, RelayPolicy, Secret, SessionId, Standbys, Timestamp,
     control::{Command, Event},
     http,
     wire::RelayHeader,
@@ -16,47 +16,78 @@ use rand::{RngExt, rngs::StdRng};
 
 use super::{Packet, gateway, network::USUAL_TTL};
 
-pub(super) const V4: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1)), 7701);
-const V6: SocketAddr = SocketAddr::new(IpAddr::V6(Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 1)), 7701);
-const OBSERVER: SocketAddr = SocketAddr::new(V4.ip(), 7702);
+/// How many nodes a fleet has.
+pub const NODES: usize = 3;
+const PORT: u16 = 7701;
 /// The size of each of the engine's tables.
 const ROOM: usize = 256;
 
-/// Whether the simulated mediator listens at `address`.
-pub fn is_mediator(address: SocketAddr) -> bool {
-    [V4, V6, OBSERVER].contains(&address)
+pub(super) fn listeners(node: usize) -> [SocketAddr; 2] {
+    let host = 1 + 10 * node as u8;
+    let ips: [IpAddr; 2] = [
+        Ipv4Addr::new(192, 0, 2, host).into(),
+        Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, host.into()).into(),
+    ];
+    ips.map(|ip| SocketAddr::new(ip, PORT))
 }
 
-pub(super) fn addresses(relay: RelayPolicy) -> http::Mediator {
+fn observer(node: usize) -> SocketAddr {
+    SocketAddr::new(listeners(node)[0].ip(), PORT + 1)
+}
+
+/// The node whose mediator listens at `address`.
+pub fn node_at(address: SocketAddr) -> Option<usize> {
+    (0..NODES).find(|&node| listeners(node).contains(&address) || observer(node) == address)
+}
+
+/// Whether a simulated mediator listens at `address`.
+pub fn is_mediator(address: SocketAddr) -> bool {
+    node_at(address).is_some()
+}
+
+pub(super) fn addresses(node: usize, relay: RelayPolicy) -> http::Mediator {
     let bridges =
         if relay == RelayPolicy::Never { Vec::new() } else { gateway::URLS.map(String::from).into() };
-    http::Mediator { addresses: vec![V4, V6], observers: vec![OBSERVER], bridges }
+    http::Mediator { addresses: listeners(node).into(), observers: vec![observer(node)], bridges }
 }
 
 pub(super) struct Mediator {
+    node: usize,
     engine: Engine,
     epoch: Epoch,
     grant_key: Secret,
     out: Collected,
     seen: BTreeSet<SessionId>,
+    pub(super) is_down: bool,
+    /// As its API remembers them.
+    pub(super) standbys: Standbys,
 }
 
 impl Mediator {
     pub(super) fn new(rng: &mut StdRng) -> Self {
-        Self::with_key(Secret::random(rng), rng)
+        Self::with_key(0, Secret::random(rng), rng)
     }
 
-    fn with_key(grant_key: Secret, rng: &mut StdRng) -> Self {
+    pub(super) fn sibling(&self, node: usize, rng: &mut StdRng) -> Self {
+        Self::with_key(node, self.grant_key.clone(), rng)
+    }
+
+    fn with_key(node: usize, grant_key: Secret, rng: &mut StdRng) -> Self {
         let epoch = Epoch::random(rng);
         let mut settings = Settings::new(epoch, grant_key.clone(), ROOM, ROOM, ROOM);
-        settings.observers = vec![OBSERVER];
+        settings.observers = vec![observer(node)];
         let engine = Engine::new(settings, rng.random());
-        Self { engine, epoch, grant_key, out: Collected::default(), seen: BTreeSet::new() }
+        let (out, seen, standbys) = Default::default();
+        Self { node, engine, epoch, grant_key, out, seen, is_down: false, standbys }
     }
 
-    /// Only the grant key outlives a crash.
+    /// Of the engine, only the grant key outlives a crash.
     pub(super) fn restart(&mut self, rng: &mut StdRng) {
-        *self = Self::with_key(self.grant_key.clone(), rng);
+        *self = Self { standbys: self.standbys, ..self.sibling(self.node, rng) };
+    }
+
+    pub(super) fn routes(&self) -> usize {
+        self.engine.counters().routes
     }
 
     pub(super) fn epoch(&self) -> Epoch {

@@ -22,7 +22,7 @@ pub use self::{
     api::Tenant,
     game::{Game, Receipt},
     gateway::{Bridges, GATEWAY},
-    mediator::is_mediator,
+    mediator::{NODES, is_mediator, node_at},
     network::{Allocation, Behaviour, Families, Filtering, NatKind, Packet, Site, SiteId, Weather},
     ordeal::Ordeal,
     peer::Peer,

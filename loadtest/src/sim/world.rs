@@ -1,5 +1,6 @@
 //! One simulated world, and the clock that jumps from each deadline to the next.
 
+mod fleet;
 mod outages;
 
 use std::{
@@ -22,7 +23,7 @@ use super::{
     agenda::Agenda,
     api::{Api, Attempt},
     gateway::{Bridges, Crossed, GATEWAY, Gateway},
-    mediator::{Mediator, is_mediator},
+    mediator::{Mediator, node_at},
     network::Network,
 };
 
@@ -52,12 +53,11 @@ pub struct World {
     dawn: Timestamp,
     rng: StdRng,
     network: Network,
-    mediator: Mediator,
+    mediators: Vec<Mediator>,
     gateway: Gateway,
     api: Api,
     http: Agenda<(Player, Message)>,
     peers: Vec<Peer>,
-    mediator_is_down: bool,
     api_is_down: bool,
     /// The hosts that wait for the API to return.
     unlisted: Vec<Player>,
@@ -77,12 +77,11 @@ impl World {
             origin: Instant::now(),
             dawn,
             network: Network::new(StdRng::from_rng(&mut rng)),
-            mediator: Mediator::new(&mut rng),
+            mediators: vec![Mediator::new(&mut rng)],
             api: Api::new(tenant.into(), StdRng::from_rng(&mut rng)),
             gateway: Gateway::default(),
             http: Agenda::new(),
             peers: Vec::new(),
-            mediator_is_down: false,
             api_is_down: false,
             unlisted: Vec::new(),
             rng,
@@ -124,7 +123,7 @@ impl World {
     pub fn host(&mut self, host: Player) -> bool {
         let session = self.register(host);
         self.hear(host, Message::Renew);
-        self.run_until(LEASE, |world| world.mediator.has_seen(session))
+        self.run_until(LEASE, |world| world.mediators[world.api.home].has_seen(session))
     }
 
     /// Sends a client's request to join.
@@ -158,7 +157,12 @@ impl World {
     }
 
     fn next_deadline(&self) -> Option<Duration> {
-        let mediator = self.mediator.next_deadline().map(|deadline| deadline.since(self.dawn));
+        let mediator = self
+            .mediators
+            .iter()
+            .filter_map(Mediator::next_deadline)
+            .min()
+            .map(|deadline| deadline.since(self.dawn));
         let others =
             [mediator, self.network.next_deadline(), self.http.next_deadline(), self.gateway.next_deadline()];
         self.peers.iter().map(Peer::next_deadline).chain(others).flatten().min()
@@ -176,12 +180,12 @@ impl World {
             peer.advance(now);
             peer.settle(now, &mut self.network);
         }
-        self.mediator.expire(service_now);
+        self.mediators.iter_mut().for_each(|mediator| mediator.expire(service_now));
         self.work_bridges();
         while let Some(crossed) = self.gateway.poll(now) {
             self.cross(crossed);
         }
-        for packet in self.mediator.take_packets() {
+        for packet in self.mediators.iter_mut().flat_map(Mediator::take_packets) {
             if packet.to.ip() != GATEWAY {
                 self.network.send(now, None, packet);
             } else if self.network.passes_inside(now, &packet) {
@@ -193,8 +197,8 @@ impl World {
     fn work_bridges(&mut self) {
         for (index, peer) in self.peers.iter_mut().enumerate() {
             let delay = self.network.site(peer.site).delay + self.network.detour;
-            while let Some(order) = peer.node.poll_bridge() {
-                self.gateway.obey(self.now, Player(index), delay, order);
+            while let Some((id, order)) = peer.node.poll_bridge() {
+                self.gateway.obey(self.now, (Player(index), id), delay, order);
             }
         }
     }
@@ -205,8 +209,8 @@ impl World {
             Crossed::ToMediator(packet) if self.network.passes_inside(self.now, &packet) => {
                 self.deliver(&packet)
             }
-            Crossed::ToPlayer(player, news) if !self[player].addresses.is_empty() => {
-                self[player].node.bridge(instant, news);
+            Crossed::ToPlayer((player, id), news) if !self[player].addresses.is_empty() => {
+                self[player].node.bridge(instant, id, news);
                 self.peers[player.0].settle(self.now, &mut self.network);
                 self.work_bridges();
             }
@@ -215,9 +219,10 @@ impl World {
     }
 
     fn deliver(&mut self, packet: &Packet) {
-        if is_mediator(packet.to) {
-            if !self.mediator_is_down {
-                self.mediator.receive(self.service_now(), packet);
+        if let Some(node) = node_at(packet.to) {
+            let now = self.service_now();
+            if let Some(mediator) = self.mediators.get_mut(node).filter(|mediator| !mediator.is_down) {
+                mediator.receive(now, packet);
             }
         } else if let Some(peer) = self.peers.iter_mut().find(|peer| peer.addresses.contains(&packet.to.ip()))
         {
@@ -236,7 +241,7 @@ impl World {
             _ if peer.addresses.is_empty() => return,
             Message::Renew => self.renew(player),
             Message::Relist => self.relist(player),
-            Message::Join { .. } if self.api_is_down || self.mediator_is_down => {
+            Message::Join { .. } if self.api_is_down || self.mediators[self.api.home].is_down => {
                 self.post(player, Message::Refused(muster_shared::Outcome::Unavailable))
             }
             Message::Join { host } => self.open_attempt(player, host),
@@ -276,7 +281,7 @@ impl World {
     fn grant_presence(&mut self, host: Player) {
         let now = self.service_now();
         if let Some(registration) = &self.peers[host.0].registration {
-            self.mediator.apply(now, self.api.grant_presence(now, registration));
+            self.mediators[self.api.home].apply(now, self.api.grant_presence(now, registration));
         }
     }
 
@@ -285,9 +290,10 @@ impl World {
         let Some(session) = &self.peers[host.0].registration else {
             return self.post(client, Message::Refused(muster_shared::Outcome::NotFound));
         };
-        let Attempt { grant, offer, meeting } = self.api.attempt(now, self.mediator.epoch(), session, keys);
+        let mediator = &mut self.mediators[self.api.home];
+        let Attempt { grant, offer, meeting } = self.api.attempt(now, mediator.epoch(), session, keys);
         if let Some(control::Event::AttemptRefused { outcome, .. }) =
-            self.mediator.apply(now, Command::OpenAttempt(grant))
+            mediator.apply(now, Command::OpenAttempt(grant))
         {
             return self.post(client, Message::Refused(outcome));
         }
@@ -348,12 +354,13 @@ impl World {
         self[player].addresses.clear();
     }
 
-    /// Has the mediator cut every pair of a host's match, with no word to the host.
+    /// Has the mediators cut every pair of a host's match, with no word to the host.
     pub fn cut(&mut self, host: Player, outcome: muster_shared::Outcome) {
         let Some(listed) = &self[host].registration else { return };
         let (tenant, session, at) = (listed.tenant_id, Some(listed.id), self.service_now());
-        self.mediator
-            .apply(at, Command::Cut(control::Cutoff { tenant, session, subject: None, at, outcome }));
+        for mediator in &mut self.mediators {
+            mediator.apply(at, Command::Cut(control::Cutoff { tenant, session, subject: None, at, outcome }));
+        }
     }
 }
 

@@ -69,7 +69,7 @@ fn under_never_a_blocked_client_gets_an_outcome_and_opens_no_websocket() {
     duel.start();
     duel.world.run(6 * SECOND);
     assert_eq!(duel.outcomes()[1], [Outcome::MediatorUnreachable]);
-    assert_eq!(duel.world.bridges_dialled(), []);
+    assert!(duel.world.bridges_dialled().is_empty());
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod duel;
 mod joins;
 mod matrix;
 mod measurements;
+mod moves;
 mod ordeals;
 mod path_changes;
 mod policies;

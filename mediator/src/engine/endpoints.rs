@@ -70,7 +70,7 @@ impl Scope<'_> {
         }
     }
 
-    fn challenge(&self, from: Endpoint, cx: &mut Context<'_>) {
+    pub(super) fn challenge(&self, from: Endpoint, cx: &mut Context<'_>) {
         let observed = from.link.peer;
         let cookie = cx.resources.cookies.issue(self.capability.id, observed, cx.now);
         cx.resources.counters.challenges += 1;

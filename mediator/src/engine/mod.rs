@@ -95,18 +95,19 @@ impl Engine {
     /// Acts on one command. One that is for no shard of this engine changes nothing.
     pub fn apply(&mut self, now: Timestamp, command: Command, out: &mut impl Outbox) {
         let Resources { relay, counters, .. } = &mut self.resources;
-        if let Command::Cut(cut) = command {
-            relay.cut(cut, now, counters);
-        } else if let Command::SetTerms { tenant, terms } = command {
-            relay.set_terms(tenant, terms, now);
-        } else if let Some(tables) =
-            command.shard().and_then(|shard| self.shards[usize::from(shard.0)].as_mut())
-        {
-            tables.apply(
-                command,
-                &mut self.meetings,
-                &mut Context { now, out, resources: &mut self.resources },
-            );
+        match command {
+            Command::Cut(cut) => relay.cut(cut, now, counters),
+            Command::SetTerms { tenant, terms } => relay.set_terms(tenant, terms, now),
+            Command::SetStandbys(standbys) => relay.set_standbys(standbys, now),
+            Command::Evacuate(evacuates) => relay.evacuate(evacuates, now),
+            command => {
+                if let Some(tables) =
+                    command.shard().and_then(|shard| self.shards[usize::from(shard.0)].as_mut())
+                {
+                    let cx = &mut Context { now, out, resources: &mut self.resources };
+                    tables.apply(command, &mut self.meetings, cx);
+                }
+            }
         }
     }
 
@@ -118,7 +119,7 @@ impl Engine {
 
     /// Forgets some of what has expired. Lookups check expiry themselves, so a late call admits nobody.
     ///
-    /// It also does a slice of what cuts and new terms have left to do, and is due again at once if more is left.
+    /// It also does a slice of what orders have left to do, and is due again at once if more is left.
     pub fn expire(&mut self, now: Timestamp, out: &mut impl Outbox) {
         relay::follow_orders(&mut Context { now, out, resources: &mut self.resources });
         let Resources { relay, counters, .. } = &mut self.resources;

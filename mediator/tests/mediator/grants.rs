@@ -117,7 +117,7 @@ impl Player {
     }
 
     pub(crate) fn take_binding(&mut self, body: NoticeBody) {
-        let NoticeBody::Bound(Binding { grant, route }) = body else { panic!("not bound: {body:?}") };
+        let NoticeBody::Bound(Binding { grant, route, .. }) = body else { panic!("not bound: {body:?}") };
         assert_eq!(grant.capability, self.holder.capability);
         self.holder.grant = Some(grant.sealed);
         if route != self.route {

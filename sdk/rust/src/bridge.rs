@@ -1,15 +1,18 @@
-//! The WebSocket that a node asks for when UDP does not reach the mediator. It runs on the SDK's thread.
+//! The WebSockets that a node asks for when UDP does not reach the mediator. They run on the SDK's thread.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
 
 use futures_util::{Sink, SinkExt, StreamExt};
-use muster_shared::limits::{HANDSHAKE, PROBED_DATAGRAM_BYTES};
+use muster_shared::{limits::HANDSHAKE, wire::BridgeMessage};
 use tokio::{runtime, sync::oneshot, time::timeout};
 use tokio_tungstenite::tungstenite::{Message, protocol::WebSocketConfig};
 
 use crate::{
     ClientOptions, Error,
-    node::{BridgeNews, BridgeOrder},
+    node::{BridgeId, BridgeNews, BridgeOrder},
     websocket::{self, WebSocket},
 };
 
@@ -20,8 +23,8 @@ const LONGEST_WAIT: Duration = Duration::from_millis(250);
 /// How long the last datagrams, which tell the peers of a close, have to leave.
 const FAREWELL: Duration = Duration::from_secs(1);
 
-/// News, and the number of the connection that it is of.
-pub(crate) type Dispatch = (u32, BridgeNews);
+/// News, and the connection that it is of.
+pub(crate) type Dispatch = (BridgeId, BridgeNews);
 
 /// Carries out one node's [`BridgeOrder`]s.
 pub(crate) struct Bridge {
@@ -29,11 +32,10 @@ pub(crate) struct Bridge {
     options: ClientOptions,
     pub(crate) news: flume::Receiver<Dispatch>,
     herald: flume::Sender<Dispatch>,
-    connection: u32,
-    /// Dropping it ends the connection's task.
-    line: Option<Line>,
-    /// Disconnects once the last task has ended.
-    ended: Option<flume::Receiver<()>>,
+    /// Dropping one ends its connection's task.
+    lines: BTreeMap<BridgeId, Line>,
+    /// Each disconnects once its task has ended.
+    ended: Vec<flume::Receiver<()>>,
 }
 
 struct Line {
@@ -41,11 +43,11 @@ struct Line {
     _wanted: oneshot::Sender<()>,
 }
 
-pub(crate) struct Farewell(Option<flume::Receiver<()>>);
+pub(crate) struct Farewell(Vec<flume::Receiver<()>>);
 
 impl Farewell {
     pub(crate) fn wait(self) {
-        if let Some(ended) = self.0 {
+        for ended in self.0 {
             let _ = ended.recv_timeout(FAREWELL);
         }
     }
@@ -54,37 +56,33 @@ impl Farewell {
 impl Bridge {
     pub(crate) fn new(runtime: runtime::Handle, options: ClientOptions) -> Self {
         let (herald, news) = flume::bounded(QUEUE);
-        Self { runtime, options, news, herald, connection: 0, line: None, ended: None }
+        Self { runtime, options, news, herald, lines: BTreeMap::new(), ended: Vec::new() }
     }
 
-    pub(crate) fn obey(&mut self, now: Instant, order: BridgeOrder) {
+    pub(crate) fn obey(&mut self, now: Instant, (id, order): (BridgeId, BridgeOrder)) {
         match order {
-            BridgeOrder::Open(url) => self.open(url),
+            BridgeOrder::Open(url) => self.open(id, url),
             BridgeOrder::Send(datagram) => {
-                if let Some(line) = &self.line {
+                if let Some(line) = self.lines.get(&id) {
                     let _ = line.datagrams.try_send((now, datagram));
                 }
             }
-            BridgeOrder::Close => self.line = None,
+            BridgeOrder::Close => drop(self.lines.remove(&id)),
         }
-    }
-
-    /// The news, unless it is of a connection that was given up.
-    pub(crate) fn current(&self, (connection, news): Dispatch) -> Option<BridgeNews> {
-        (connection == self.connection && self.line.is_some()).then_some(news)
     }
 
     /// What to wait on for the last datagrams to leave, once the node has closed.
     pub(crate) fn farewell(&mut self) -> Farewell {
-        Farewell(self.ended.take())
+        Farewell(std::mem::take(&mut self.ended))
     }
 
-    fn open(&mut self, url: String) {
+    fn open(&mut self, connection: BridgeId, url: String) {
         let ((datagrams, outgoing), (wanted, unwanted)) = (flume::bounded(QUEUE), oneshot::channel());
         let (running, ended) = flume::bounded::<()>(0);
-        self.connection = self.connection.wrapping_add(1);
-        (self.line, self.ended) = (Some(Line { datagrams, _wanted: wanted }), Some(ended));
-        let task = Task { connection: self.connection, herald: self.herald.clone(), outgoing };
+        self.lines.insert(connection, Line { datagrams, _wanted: wanted });
+        self.ended.retain(|ended| !ended.is_disconnected());
+        self.ended.push(ended);
+        let task = Task { connection, herald: self.herald.clone(), outgoing };
         let options = self.options.clone();
         self.runtime.spawn(async move {
             task.run(&url, &options, unwanted).await;
@@ -94,7 +92,7 @@ impl Bridge {
 }
 
 struct Task {
-    connection: u32,
+    connection: BridgeId,
     herald: flume::Sender<Dispatch>,
     outgoing: flume::Receiver<(Instant, Vec<u8>)>,
 }
@@ -168,7 +166,7 @@ pub(crate) async fn connect(url: &str, options: &ClientOptions) -> Result<WebSoc
     let config = WebSocketConfig::default()
         .read_buffer_size(16 * 1024)
         .write_buffer_size(8 * 1024)
-        .max_message_size(Some(PROBED_DATAGRAM_BYTES))
-        .max_frame_size(Some(PROBED_DATAGRAM_BYTES));
+        .max_message_size(Some(BridgeMessage::MAX_BYTES))
+        .max_frame_size(Some(BridgeMessage::MAX_BYTES));
     websocket::connect(url, options, config).await
 }

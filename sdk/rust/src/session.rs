@@ -107,11 +107,9 @@ impl Session {
         }
     }
 
-    pub(crate) fn hear_bridge(&mut self, now: Instant, dispatch: Dispatch) {
-        if let Some(news) = self.bridge.current(dispatch) {
-            self.node.bridge(now, news);
-            self.work_bridge(now);
-        }
+    pub(crate) fn hear_bridge(&mut self, now: Instant, (id, news): Dispatch) {
+        self.node.bridge(now, id, news);
+        self.work_bridge(now);
     }
 
     /// Hands the bridge what the node has for it.

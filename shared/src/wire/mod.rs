@@ -1,9 +1,10 @@
-//! Datagram formats. Integers are big-endian. Nothing here allocates, and no input panics.
+//! Datagram formats. Integers are big-endian. No datagram allocates, and no input panics.
 //!
 //! Every datagram begins with [`MAGIC`] and a [`Kind`] byte. Those addressed to a mediator name their shard
 //! in the next byte. Readers ignore bytes after the last field that they know, which is how messages grow.
 
 mod address;
+mod bridge;
 mod codec;
 mod data;
 mod envelope;
@@ -14,11 +15,12 @@ mod request;
 mod signal;
 
 pub use address::{canonical, is_local_candidate, same_site};
+pub use bridge::BridgeMessage;
 pub(crate) use codec::Reader;
 pub use codec::{Datagram, Malformed};
 pub use data::{DataHeader, Frame, LinkId, Step};
 pub use envelope::{Envelope, Rejected};
-pub use notice::{Binding, Introduction, Notice, NoticeBody, RelayGrant, Route};
+pub use notice::{Advice, Binding, Introduction, Notice, NoticeBody, RelayGrant, Route};
 pub use relay::{RelayHeader, RouteId, RouteKey};
 pub use report::{Nat, PeerView, Report, Stage};
 pub use request::{Cookie, Purpose, Request};

@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 
+use arrayvec::ArrayVec;
 use rand::CryptoRng;
 
 use super::{
@@ -9,7 +10,7 @@ use super::{
     envelope::Sealer,
 };
 use crate::{
-    Blob, Capability, CapabilityId, Outcome, Secret, Timestamp, limits::GRANT_BYTES, ticket::Ticket,
+    Blob, Capability, CapabilityId, Outcome, Secret, Standbys, Timestamp, limits::GRANT_BYTES, ticket::Ticket,
 };
 
 /// The mediator's word, sealed with the secret of the capability that it answers.
@@ -48,6 +49,17 @@ pub enum NoticeBody {
     Ended(Outcome),
     /// A bind was accepted.
     Bound(Binding),
+    /// The advice has changed, or still says to leave.
+    Advice(Advice),
+}
+
+/// Where else a peer's grant is good.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Advice {
+    /// Where to turn when this mediator is silent.
+    pub standbys: Standbys,
+    /// Whether to move to one of them now. The route here works meanwhile.
+    pub leave: bool,
 }
 
 /// What each peer gets once both have turned up.
@@ -68,6 +80,8 @@ pub struct Binding {
     pub grant: RelayGrant,
     /// Where to send relayed datagrams, if the pair may and can use the relay.
     pub route: Option<Route>,
+    /// The other mediators.
+    pub advice: Advice,
 }
 
 /// One peer's right to one route, good at any mediator that holds the sealing key.
@@ -141,6 +155,10 @@ impl NoticeBody {
                 out.put(&[6]);
                 binding.write(out);
             }
+            Self::Advice(advice) => {
+                out.put(&[7]);
+                advice.write(out);
+            }
         }
     }
 
@@ -156,6 +174,7 @@ impl NoticeBody {
             4 => Self::Peer(PeerView::read(reader)?),
             5 => Self::Ended(reader.code(Outcome::from_code)?),
             6 => Self::Bound(Binding::read(reader)?),
+            7 => Self::Advice(Advice::read(reader)?),
             _ => return Err(Malformed),
         })
     }
@@ -172,6 +191,7 @@ impl Binding {
             out.put(&route.id.0.to_be_bytes());
             out.put(route.key.as_bytes());
         }
+        self.advice.write(out);
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
@@ -182,6 +202,22 @@ impl Binding {
             true => Some(Route { id: RouteId(reader.u32()?), key: RouteKey::from_bytes(reader.array()?) }),
             false => None,
         };
-        Ok(Self { grant, route })
+        Ok(Self { grant, route, advice: Advice::read(reader)? })
+    }
+}
+
+impl Advice {
+    fn write(&self, out: &mut impl Put) {
+        out.put(&[self.leave.into(), self.standbys.iter().count() as u8]);
+        self.standbys.iter().for_each(|mediator| out.put_addresses(&mediator.collect::<ArrayVec<_, 2>>()));
+    }
+
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let (leave, mut mediators) = (reader.flag()?, ArrayVec::<_, { Standbys::MOST }>::new());
+        for _ in 0..reader.u8()? {
+            // A later release may name more.
+            let _ = mediators.try_push(reader.addresses::<2>()?);
+        }
+        Ok(Self { standbys: Standbys::new(mediators), leave })
     }
 }

@@ -82,6 +82,8 @@ fn command() -> impl Strategy<Value = Command> {
         (any::<[u8; 16]>(), generate::outcome())
             .prop_map(|(id, outcome)| Command::EndAttempt { attempt: AttemptId::from_bytes(id), outcome }),
         Just(Command::QueryStats),
+        generate::advice().prop_map(|advice| Command::SetStandbys(advice.standbys)),
+        any::<bool>().prop_map(Command::Evacuate),
     ]
 }
 

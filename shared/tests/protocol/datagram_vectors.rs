@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use muster_shared::{Capability, wire::*};
+use muster_shared::{Capability, Standbys, wire::*};
 use serde_json::Value;
 
 use crate::{
@@ -37,6 +37,13 @@ fn view(vector: &Value) -> PeerView {
     PeerView { endpoints, report: report(&vector["report"]) }
 }
 
+fn advice(vector: &Value) -> Advice {
+    Advice {
+        standbys: Standbys::new(vector.field::<Vec<Vec<SocketAddr>>>("standbys")),
+        leave: vector.field("leave"),
+    }
+}
+
 fn binding(vector: &Value) -> Option<Binding> {
     let route = |route: &Value| Route { id: RouteId(route.field("id")), key: route.field("key") };
     vector.is_object().then(|| Binding {
@@ -46,6 +53,7 @@ fn binding(vector: &Value) -> Option<Binding> {
             expires_at: vector.field("expires_at"),
         },
         route: Some(&vector["route"]).filter(|route| route.is_object()).map(route),
+        advice: advice(&vector["advice"]),
     })
 }
 
@@ -75,6 +83,7 @@ fn notice(vector: &Value) -> Notice {
         "peer" => NoticeBody::Peer(view(&vector["view"])),
         "ended" => NoticeBody::Ended(vector.field("outcome")),
         "bound" => NoticeBody::Bound(binding(&vector["binding"]).unwrap()),
+        "advice" => NoticeBody::Advice(advice(&vector["advice"])),
         other => panic!("no notice is called {other}"),
     };
     Notice { sequence: vector.field("sequence"), now: vector.field("now"), body }
@@ -167,6 +176,20 @@ fn relayed_datagrams_match() {
         let header = RelayHeader::parse(&datagram).unwrap();
         assert_eq!((header.route, header.counter), (route, counter));
         assert!(header.verify(&key));
+    }
+}
+
+#[test]
+fn bridge_messages_match() {
+    for vector in VECTORS.list("bridge") {
+        let bytes = &vector.get("payload").map(|_| vector.bytes("payload")).unwrap_or_default();
+        let message = match vector.text("type") {
+            "datagram" => BridgeMessage::Datagram { mediator: vector.field("mediator"), bytes },
+            "move" => BridgeMessage::Move,
+            other => panic!("no bridge message is called {other}"),
+        };
+        assert_eq!(hex::encode(message.encode()), vector.text("bytes"));
+        assert_eq!(BridgeMessage::parse(&vector.bytes("bytes")), Ok(message));
     }
 }
 

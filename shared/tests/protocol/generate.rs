@@ -86,7 +86,16 @@ pub(crate) fn route() -> impl Strategy<Value = Route> {
 }
 
 fn binding() -> impl Strategy<Value = Binding> {
-    (grant(), option::of(route())).prop_map(|(grant, route)| Binding { grant, route })
+    (grant(), option::of(route()), advice()).prop_map(|(grant, route, advice)| Binding {
+        grant,
+        route,
+        advice,
+    })
+}
+
+pub(crate) fn advice() -> impl Strategy<Value = Advice> {
+    (vec(vec(address(), 0..=3), 0..=3), any::<bool>())
+        .prop_map(|(mediators, leave)| Advice { standbys: muster_shared::Standbys::new(mediators), leave })
 }
 
 pub(crate) fn request() -> impl Strategy<Value = Request> {
@@ -114,6 +123,7 @@ pub(crate) fn notice() -> impl Strategy<Value = Notice> {
         view().prop_map(NoticeBody::Peer),
         outcome().prop_map(NoticeBody::Ended),
         binding().prop_map(NoticeBody::Bound),
+        advice().prop_map(NoticeBody::Advice),
     ];
     (any::<(u32, u64)>(), body).prop_map(|((sequence, now), body)| Notice {
         sequence,

@@ -267,8 +267,9 @@ fn the_largest_of_each_message_fits_every_path() {
     let report = Report { candidates: std::array::repeat(address).into(), ..Report::default() };
     let peer = PeerView { endpoints: std::array::repeat(address).into(), report: report.clone() };
     let grant = RelayGrant { capability: capability.clone(), sealed: full(), expires_at: Timestamp(0) };
-    let binding =
-        Binding { grant: grant.clone(), route: Some(Route { id: RouteId(0), key: RouteKey::random(rng) }) };
+    let standbys = muster_shared::Standbys::new([[address, ([192, 0, 2, 1], 1).into()]; 2]);
+    let route = Some(Route { id: RouteId(0), key: RouteKey::random(rng) });
+    let binding = Binding { grant: grant.clone(), route, advice: Advice { standbys, leave: true } };
     let (purpose, tenant, cookie) = (Purpose::Arrive, TenantId::of("demo/dev"), Cookie::default());
     let request = Request { sequence: 0, purpose, role: Role::Host, tenant, cookie, report };
     let notices = [

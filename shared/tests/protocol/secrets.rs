@@ -26,12 +26,12 @@ proptest! {
 
     #[test]
     fn a_binding_hides_its_secrets(grant in generate::grant(), route in generate::route()) {
-        let binding = Binding { grant: grant.clone(), route: Some(route.clone()) };
+        let binding = Binding { grant: grant.clone(), route: Some(route.clone()), advice: Default::default() };
         let (mut grant, mut route) = (grant, route);
         grant.capability.secret = Secret::from_bytes([0; 32]);
         grant.sealed = Blob::new(&vec![0; grant.sealed.len()]).unwrap();
         route.key = RouteKey::from_bytes([0; 16]);
-        prop_assert_eq!(format!("{binding:?}"), format!("{:?}", Binding { grant, route: Some(route) }));
+        prop_assert_eq!(format!("{binding:?}"), format!("{:?}", Binding { grant, route: Some(route), ..binding.clone() }));
     }
 
     #[test]

@@ -59,6 +59,20 @@ pub struct Weather {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SiteId(u8);
 
+impl SiteId {
+    /// Whether a public address is routed to this site.
+    pub fn owns(self, address: IpAddr) -> bool {
+        Self::of(address) == Some(self)
+    }
+
+    fn of(address: IpAddr) -> Option<Self> {
+        match address {
+            IpAddr::V4(ip) => matches!(ip.octets(), [198, 18, ..]).then_some(Self(ip.octets()[2])),
+            IpAddr::V6(ip) => matches!(ip.segments(), [0x2001, 0xdb8, 1, ..]).then_some(Self(ip.octets()[7])),
+        }
+    }
+}
+
 /// Why a datagram went no further.
 type Fate = &'static str;
 /// Says which datagrams the backbone drops.
@@ -138,11 +152,7 @@ impl Network {
 
     /// The site that a public address is routed to.
     pub(super) fn owner(&self, address: IpAddr) -> Option<SiteId> {
-        let id = match address {
-            IpAddr::V4(ip) => matches!(ip.octets(), [198, 18, ..]).then_some(ip.octets()[2]),
-            IpAddr::V6(ip) => matches!(ip.segments(), [0x2001, 0xdb8, 1, ..]).then_some(ip.octets()[7]),
-        };
-        id.filter(|id| usize::from(*id) < self.places.len()).map(SiteId)
+        SiteId::of(address).filter(|id| usize::from(id.0) < self.places.len())
     }
 
     /// Sends from inside a site, or with `None` from the backbone.

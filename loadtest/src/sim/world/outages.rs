@@ -10,17 +10,14 @@ use super::{Message, Player, World};
 const RELISTING: Duration = Duration::from_secs(4);
 
 impl World {
-    /// Kills the mediator, which stays away until [`World::restart_mediator`].
+    /// Kills the home's mediator, which stays away until [`World::restart_mediator`].
     pub fn stop_mediator(&mut self) {
-        self.mediator.restart(&mut self.rng);
-        self.mediator_is_down = true;
+        self.stop_node(self.api.home);
     }
 
-    /// Replaces the mediator with an empty one of a new epoch, which the API grants the presences again.
+    /// Replaces the home's mediator with an empty one of a new epoch, which the API grants the presences again.
     pub fn restart_mediator(&mut self) {
-        self.mediator.restart(&mut self.rng);
-        self.mediator_is_down = false;
-        (0..self.peers.len()).for_each(|index| self.grant_presence(Player(index)));
+        self.restart_node(self.api.home);
     }
 
     /// Kills the API, which forgets its sessions and stays away until [`World::restart_api`].

@@ -11,6 +11,7 @@ use super::{
     grant::{Claims, Pair},
     orders::Standing,
     route::End,
+    table::Holder,
 };
 use crate::engine::{
     DropReason, Link,
@@ -32,6 +33,10 @@ pub(in crate::engine) fn bind(
     let recorded = known.and_then(|end| relay.bound(end)).map(|(_, endpoint)| endpoint);
     let scope = Scope { capability, role, tenant: pair.tenant, expires_at, movable: true };
     let Some(proven) = scope.admit(recorded, envelope, link, cx)? else { return Ok(()) };
+    if known.is_some_and(|end| is_meant_for_another(end, capability, &proven, cx)) {
+        scope.challenge(proven.from, cx);
+        return Ok(());
+    }
 
     let is_news = proven.novelty != Novelty::Repeat;
     if proven.request.purpose == Purpose::Leave {
@@ -57,12 +62,20 @@ pub(in crate::engine) fn bind(
     let pair = Pair { terms: RelayTerms { policy: pair.terms.policy, ..present }, ..pair };
     let shows_addresses = !relay.service(&pair).hides_addresses;
     let grant = relay.seal.issue(id, &Claims { pair, expires_at: cx.now + limits::GRANT, ..claims }, rng);
-    let route = end.and_then(|end| relay.route(end));
-    cx.notify(capability, proven.from, NoticeBody::Bound(Binding { grant, route }));
+    let (route, advice) = (end.and_then(|end| relay.route(end)), relay.herald.advice());
+    cx.notify(capability, proven.from, NoticeBody::Bound(Binding { grant, route, advice }));
     if let Some(end) = end.filter(|_| is_news && shows_addresses) {
         pass_on(proven, end.other(), cx);
     }
     Ok(())
+}
+
+/// A grant opens at every mediator, so only its cookie tells a bind for this one from a recording of a bind
+/// for another. The cookie that the end was bound with stays good.
+fn is_meant_for_another(end: End, capability: &Capability, proven: &Proven, cx: &Context<'_>) -> bool {
+    let (Resources { relay, cookies, .. }, cookie) = (&*cx.resources, proven.request.cookie);
+    relay.table.holder(end).is_some_and(|holder| holder.cookie != Holder::abridge(cookie))
+        && !cookies.accepts(cookie, capability.id, proven.from.link.peer, cx.now)
 }
 
 /// `None` means that there is no room.
@@ -73,7 +86,13 @@ fn record(claims: &Claims, capability: &Capability, proven: &Proven, cx: &mut Co
     let is_stopped = !relay.table.hot(end.slot).forwards();
     let needs_key =
         is_stopped || proven.novelty == Novelty::NewEndpoint || proven.request.purpose == Purpose::Rekey;
-    relay.attach(end, capability, proven.from, needs_key.then(|| RouteKey::random(rng)), cx.now)?;
+    relay.attach(
+        end,
+        capability,
+        (proven.from, proven.request.cookie),
+        needs_key.then(|| RouteKey::random(rng)),
+        cx.now,
+    )?;
     counters.binds += 1;
     Some(end)
 }

@@ -7,6 +7,7 @@ mod bucket;
 mod cuts;
 mod forward;
 mod grant;
+mod herald;
 mod kin;
 mod orders;
 mod passes;
@@ -21,7 +22,7 @@ use std::{mem, net::SocketAddr};
 use ahash::RandomState;
 use muster_shared::{
     Capability, KeyRing, RelayPolicy, Role, TenantId, Timestamp,
-    wire::{Route, RouteKey},
+    wire::{Cookie, Route, RouteKey},
 };
 
 pub(super) use self::{
@@ -34,6 +35,7 @@ pub(super) use self::{
 use self::{
     cuts::Cuts,
     grant::Seal,
+    herald::Herald,
     orders::Sweep,
     registry::Registry,
     route::{End, Hot},
@@ -53,6 +55,7 @@ pub(super) struct Relay {
     tenants: Tenants,
     cuts: Cuts,
     sweep: Sweep,
+    herald: Herald,
 }
 
 impl Relay {
@@ -64,6 +67,7 @@ impl Relay {
             tenants: Tenants::new(MAX_TENANTS, settings.workers, hasher.clone()),
             cuts: Cuts::new(settings.max_cuts, hasher),
             sweep: Sweep::default(),
+            herald: Herald::default(),
         }
     }
 
@@ -72,7 +76,10 @@ impl Relay {
     }
 
     pub(super) fn next_deadline(&self) -> Option<Timestamp> {
-        if self.has_orders() { Some(Timestamp(0)) } else { self.table.next_deadline() }
+        if self.has_orders() {
+            return Some(Timestamp(0));
+        }
+        self.table.next_deadline().into_iter().chain(self.herald.next_deadline()).min()
     }
 
     pub(super) fn relayed_bytes(&self) -> impl Iterator<Item = (TenantId, u64)> {
@@ -90,7 +97,7 @@ impl Relay {
             None => {
                 self.unbind(slot);
                 self.table.remove(slot);
-                counters.routes -= 1;
+                counters.routes = self.table.in_use();
             }
         }
         true
@@ -107,7 +114,8 @@ impl Relay {
 
     fn find_or_open(&mut self, pair: &Pair, now: Timestamp, counters: &mut Counters) -> Option<Slot> {
         let slot = self.find(pair, now).or_else(|| self.open(pair, now));
-        counters.routes = self.table.len();
+        slot.into_iter().for_each(|slot| self.table.set_deserted(slot, false));
+        counters.routes = self.table.in_use();
         counters.routes_refused += u64::from(slot.is_none());
         // The sweep may not have come this far.
         slot.inspect(|&slot| self.conform(slot))
@@ -139,7 +147,7 @@ impl Relay {
         &mut self,
         end: End,
         capability: &Capability,
-        at: Endpoint,
+        (at, cookie): (Endpoint, Cookie),
         key: Option<RouteKey>,
         now: Timestamp,
     ) -> Option<()> {
@@ -155,6 +163,7 @@ impl Relay {
             sequence: at.sequence,
             bridged: at.bridged,
             binds,
+            cookie: Holder::abridge(cookie),
         });
         Some(())
     }

@@ -9,6 +9,7 @@ use muster_shared::{
 use super::{
     Relay,
     grant::Pair,
+    herald,
     route::End,
     table::{Slot, State},
     tenants::Service,
@@ -126,9 +127,12 @@ impl Relay {
     }
 }
 
-/// Does a slice of what orders have left to do: the sweep, and telling the peers of routes that were cut.
+/// Does a slice of what orders have left to do: the sweep, and telling peers of cuts or else of standbys.
 pub(in crate::engine) fn follow_orders(cx: &mut Context<'_>) {
     cx.resources.relay.sweep_some();
+    if !cx.resources.relay.table.has_untold() {
+        return herald::advise(cx);
+    }
     for _ in 0..SENDS_PER_EXPIRY / Role::ALL.len() {
         let Some((slot, outcome)) = cx.resources.relay.table.pop_untold() else { break };
         cx.resources.counters.routes_cut += 1;

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use muster_shared::{
     Capability, Role, Timestamp, limits,
-    wire::{Binding, Route, RouteId, RouteKey},
+    wire::{Binding, Cookie, Route, RouteId, RouteKey},
 };
 use serde::{Deserialize, Serialize};
 
@@ -65,6 +65,7 @@ impl Passes {
             route: own
                 .filter(|own| own.at == endpoint)
                 .map(|own| Route { id: RouteId(own.id), key: own.key.clone() }),
+            advice: cx.resources.relay.herald.advice(),
         }
     }
 
@@ -75,7 +76,13 @@ impl Passes {
         let mut attach = |role| {
             let (end, at) = (End { slot, role }, ends[role as usize]);
             let (capability, key) = (&self.capabilities[role as usize], RouteKey::random(rng));
-            relay.attach(end, capability, Endpoint { sequence: 0, ..at }, Some(key), cx.now)?;
+            relay.attach(
+                end,
+                capability,
+                (Endpoint { sequence: 0, ..at }, Cookie::default()),
+                Some(key),
+                cx.now,
+            )?;
             relay.route(end).map(|Route { id, key }| Opened { at: at.link.peer, id: id.0, key })
         };
         Some([attach(Role::Host)?, attach(Role::Client)?])

@@ -67,6 +67,9 @@ const DIRECT_ONLY: u8 = 8;
 /// Its id names another slot than the one that it is in.
 const DISPLACED: u8 = 16;
 
+/// Both ends were gone during an evacuation. The slot is kept, so that their recorded binds stay refused.
+const DESERTED: u8 = 32;
+
 /// Set while that end has said that it left.
 const fn left(role: Role) -> u8 {
     2 << role as u8
@@ -102,6 +105,13 @@ impl Hot {
 
     pub(super) const fn displace(&mut self) {
         self.flags |= DISPLACED;
+    }
+
+    /// Returns whether it was.
+    pub(super) const fn set_deserted(&mut self, deserted: bool) -> bool {
+        let before = self.flags & DESERTED != 0;
+        self.flags = self.flags & !DESERTED | if deserted { DESERTED } else { 0 };
+        before
     }
 
     pub(super) const fn stop(&mut self) {

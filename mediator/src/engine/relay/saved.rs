@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Relay,
     cuts::SavedCuts,
+    herald::{Herald, Orders},
     route::{Hot, SavedHot},
     table::Cold,
     tenants::SavedTenant,
@@ -22,6 +23,8 @@ pub(in crate::engine) struct SavedRelay {
     /// Every engine hears of every cut, so only one saves them.
     cuts: Option<SavedCuts>,
     routes: Vec<SavedRoute>,
+    /// And how many rounds of telling them are left.
+    orders: (Orders, u8),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,6 +48,7 @@ impl Relay {
             tenants: self.tenants.save(),
             cuts: with_cuts.then(|| self.cuts.save()),
             routes: self.table.routes().map(save).collect(),
+            orders: self.herald.save(),
         }
     }
 
@@ -66,7 +70,9 @@ impl Relay {
         }
         let cuts = parts.first().and_then(|part| part.cuts.as_ref()).ok_or(StateError::Malformed)?;
         self.cuts.restore(cuts, &mut self.tenants, now)?;
-        self.restore_routes(routes, now).map(|()| self.table.len())
+        let busiest = parts.iter().map(|part| part.orders).max_by_key(|(_, rounds)| *rounds);
+        self.herald = Herald::restore(busiest.unwrap_or_default());
+        self.restore_routes(routes, now).map(|()| self.table.in_use())
     }
 
     fn restore_routes(

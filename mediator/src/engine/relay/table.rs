@@ -7,7 +7,11 @@
 use std::{collections::HashSet, iter, mem};
 
 use ahash::RandomState;
-use muster_shared::{AttemptId, Capability, Outcome, Shard, Timestamp, control::Cutoff, wire::RouteId};
+use muster_shared::{
+    AttemptId, Capability, Outcome, Shard, Timestamp,
+    control::Cutoff,
+    wire::{Cookie, RouteId},
+};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -35,6 +39,16 @@ pub(super) struct Holder {
     pub(super) sequence: u32,
     pub(super) bridged: bool,
     pub(super) binds: BindCount,
+    /// The start of the cookie in the last bind accepted.
+    pub(super) cookie: [u8; 4],
+}
+
+impl Holder {
+    /// Enough to tell mediators apart. It need not resist guessing, as the bind is authentic.
+    pub(super) fn abridge(cookie: Cookie) -> [u8; 4] {
+        let [a, b, c, d, ..] = *cookie.as_bytes();
+        [a, b, c, d]
+    }
 }
 
 /// Counts an end's binds in the present second. Each costs the mediator far more than a relayed datagram.
@@ -79,7 +93,7 @@ pub(super) struct Cold {
 }
 
 // A million routes fit in 512 MiB with room to spare for their timers and chains.
-const _: () = assert!(size_of::<Hot>() + size_of::<Cold>() <= 312);
+const _: () = assert!(size_of::<Hot>() + size_of::<Cold>() <= 320);
 
 pub(super) struct Table {
     hot: Vec<Hot>,
@@ -98,6 +112,7 @@ pub(super) struct Table {
     /// Exactly one timer per route. Traffic leaves it be; it is set again when it finds the route in use.
     timers: Wheel<Slot>,
     len: usize,
+    deserted: usize,
     most: usize,
 }
 
@@ -117,12 +132,19 @@ impl Table {
             free: 0,
             timers: Wheel::with_capacity(most),
             len: 0,
+            deserted: 0,
             most,
         }
     }
 
-    pub(super) const fn len(&self) -> usize {
-        self.len
+    /// How many routes it holds, less those that an evacuation has emptied.
+    pub(super) const fn in_use(&self) -> usize {
+        self.len - self.deserted
+    }
+
+    pub(super) fn set_deserted(&mut self, slot: Slot, deserted: bool) {
+        let before = self.hot_mut(slot).set_deserted(deserted);
+        self.deserted = self.deserted + usize::from(deserted) - usize::from(before);
     }
 
     /// How many slots have ever been used.
@@ -228,6 +250,7 @@ impl Table {
             self.displaced -= 1;
         }
         self.cold[slot.0 as usize].state = State::Free;
+        self.set_deserted(slot, false);
         self.hot_mut(slot).stop();
         self.free = slot.0 + 1;
         self.len -= 1;
@@ -397,7 +420,7 @@ mod tests {
                 assert!(slot < 16 && model.values().all(|&taken| taken != slot));
                 model.insert(attempt, slot);
             }
-            assert_eq!(table.len(), model.len());
+            assert_eq!(table.in_use(), model.len());
         }
     }
 }

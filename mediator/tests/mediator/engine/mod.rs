@@ -10,6 +10,7 @@ mod pairs;
 mod presences;
 mod refusals;
 mod relaying;
+mod standbys;
 mod state;
 mod terms;
 

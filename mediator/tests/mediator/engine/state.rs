@@ -29,7 +29,7 @@ impl Bench {
         State::new(vec![self.engine.save()]).encode()
     }
 
-    fn upgrade(&mut self, mut settings: Settings) {
+    pub(super) fn upgrade(&mut self, mut settings: Settings) {
         settings.epoch = Epoch::from_bytes([2; 8]);
         self.now.0 += 1;
         self.engine = restored(settings, &self.saved(), self.now).unwrap();

@@ -14,7 +14,7 @@ use super::{
     clock::ServiceClock,
     gate::Gate,
     sounding::Sounding,
-    uplink::{BRIDGE, Uplink},
+    uplink::{Door, Uplink},
 };
 use crate::{Event, Identity};
 
@@ -80,12 +80,22 @@ impl Context {
         if self.uplink.bridged().is_some() { Mapping::Blocked } else { self.sounding.mapping() }
     }
 
-    /// Sends to the mediator.
-    pub(super) fn transmit(&mut self, to: SocketAddr, bytes: Vec<u8>) {
-        if to == BRIDGE {
-            return self.uplink.send(self.now, bytes);
+    /// Sends to a mediator.
+    pub(super) fn transmit(&mut self, to: Door, bytes: Vec<u8>) {
+        match to.bridge {
+            Some(bridge) => self.uplink.lines.send(bridge, to.address, &bytes, self.now),
+            None => self.transmits.push_back(Transmit {
+                socket: SocketId::MAIN,
+                to: to.address,
+                ttl: None,
+                bytes,
+            }),
         }
-        self.transmits.push_back(Transmit { socket: SocketId::MAIN, to, ttl: None, bytes });
+    }
+
+    /// Notes that the way by `door` works in both directions.
+    pub(super) fn answered(&mut self, door: Door) {
+        self.uplink.answered(door.bridge, self.now, &mut self.rng);
     }
 
     pub(super) fn open_socket(&mut self) -> Option<SocketId> {

@@ -22,13 +22,13 @@ use muster_shared::{
     http::{Meeting, Offer, OutcomeReport, Registration, Renewal, ServerRegistration},
     limits::{GAME_DATAGRAM_BYTES, SESSION_PEERS},
     ticket::TicketError,
-    wire::{DataHeader, Envelope, Kind, canonical},
+    wire::{BridgeMessage, DataHeader, Envelope, Kind, canonical},
 };
 
-pub use self::uplink::{BridgeNews, BridgeOrder};
+pub use self::uplink::{BridgeId, BridgeNews, BridgeOrder};
 use self::{
     context::Context, gate::Gate, link::Link, links::Links, presence::Presence, returns::Returns,
-    uplink::BRIDGE,
+    uplink::Door,
 };
 use crate::{Applicant, Decision, Error, Event, Identity, PeerId, PeerStats};
 
@@ -150,10 +150,10 @@ impl Node {
         let context = self.context.at(now);
         context.clock.observe_prompt(now, renewal.now_ms);
         context.gate.trust(&renewal.keys);
-        context.sounding.set_observers(&renewal.mediator.observers);
+        context.sounding.set_mediator(&renewal.mediator);
         context.uplink.set_bridges(&renewal.mediator.bridges);
         if let Some(presence) = &mut self.presence {
-            presence.set_mediator(&renewal.mediator, now);
+            presence.set_mediator(&renewal.mediator, context.now);
             presence.poll(context);
         }
         self.settle();
@@ -181,7 +181,7 @@ impl Node {
     pub fn join(&mut self, now: Instant, meeting: Meeting) -> PeerId {
         let context = self.context.at(now);
         context.clock.observe(now, meeting.issued_at_ms);
-        context.sounding.set_observers(&meeting.mediator.observers);
+        context.sounding.set_mediator(&meeting.mediator);
         if meeting.relay != RelayPolicy::Never {
             context.uplink.set_bridges(&meeting.mediator.bridges);
         }
@@ -213,19 +213,25 @@ impl Node {
     pub fn receive_on(&mut self, now: Instant, socket: SocketId, from: SocketAddr, datagram: &[u8]) -> bool {
         if from.port() != 0 {
             self.context.at(now);
-            self.take_in(socket, canonical(from), datagram);
+            self.take_in(socket, Door::udp(canonical(from)), datagram);
             self.settle();
         }
         datagram.starts_with(&muster_shared::wire::MAGIC)
     }
 
-    /// Takes in what became of the WebSocket that [`Node::poll_bridge`] asked for.
-    pub fn bridge(&mut self, now: Instant, news: BridgeNews) {
+    /// Takes in what became of a WebSocket that [`Node::poll_bridge`] asked for.
+    pub fn bridge(&mut self, now: Instant, id: BridgeId, news: BridgeNews) {
         let context = self.context.at(now);
         match news {
-            BridgeNews::Opened => context.uplink.opened(context.now),
-            BridgeNews::Closed => context.uplink.fail(context.now, &mut context.rng),
-            BridgeNews::Received(datagram) => self.take_in(SocketId::MAIN, BRIDGE, &datagram),
+            BridgeNews::Opened => context.uplink.opened(id, context.now),
+            BridgeNews::Closed => context.uplink.fail(id, context.now, &mut context.rng),
+            BridgeNews::Received(message) => match BridgeMessage::parse(&message) {
+                Ok(BridgeMessage::Datagram { mediator, bytes }) if context.uplink.lines.is_open(id) => {
+                    self.take_in(SocketId::MAIN, Door { address: mediator, bridge: Some(id) }, bytes);
+                }
+                Ok(BridgeMessage::Move) => context.uplink.asked_to_move(id, context.now),
+                _ => {}
+            },
         }
         self.settle();
     }
@@ -240,7 +246,7 @@ impl Node {
         }
     }
 
-    fn take_in(&mut self, socket: SocketId, from: SocketAddr, datagram: &[u8]) {
+    fn take_in(&mut self, socket: SocketId, from: Door, datagram: &[u8]) {
         let context = &mut self.context;
         if let Ok((header, sealed)) = DataHeader::parse(datagram) {
             self.links.receive_data(header, sealed, context);
@@ -249,7 +255,7 @@ impl Node {
         }
     }
 
-    fn receive_sealed(&mut self, socket: SocketId, from: SocketAddr, envelope: &Envelope<'_>) {
+    fn receive_sealed(&mut self, socket: SocketId, from: Door, envelope: &Envelope<'_>) {
         let context = &mut self.context;
         if envelope.kind() == Kind::Signal {
             if let Some(peer) = self.links.by_attempt(envelope.attempt()) {
@@ -331,9 +337,9 @@ impl Node {
         self.context.transmits.pop_front()
     }
 
-    /// The next thing to do with the WebSocket to a bridge. There is none while UDP works.
-    pub fn poll_bridge(&mut self) -> Option<BridgeOrder> {
-        self.context.uplink.orders.pop_front()
+    /// The next thing to do with a WebSocket to a bridge. There is none while UDP works.
+    pub fn poll_bridge(&mut self) -> Option<(BridgeId, BridgeOrder)> {
+        self.context.uplink.lines.orders.pop_front()
     }
 
     /// The next thing for the driver to do.

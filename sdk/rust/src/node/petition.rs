@@ -1,4 +1,4 @@
-//! Asking the mediator under one capability: sequence numbers, and the challenge for each address.
+//! Asking mediators under one capability: sequence numbers, and the challenge at each door.
 
 use std::{net::SocketAddr, time::Duration};
 
@@ -8,7 +8,7 @@ use muster_shared::{
     wire::{Cookie, Envelope, Notice, NoticeBody, Purpose, RelayGrant, Report, Request, canonical},
 };
 
-use super::{context::Context, uplink::BRIDGE};
+use super::{context::Context, uplink::Door};
 
 /// How long the mediator has for its first answer. With bridges, the first of them may be dead too.
 pub(super) fn patience(has_bridges: bool) -> Duration {
@@ -35,14 +35,16 @@ pub(super) struct Petition {
     pub(super) warrant: Warrant,
     tenant: TenantId,
     role: Role,
+    /// One for all mediators, so that a peer who returns to one never starts lower than it left.
     sequence: u32,
-    /// The bridge's comes last.
+    /// Of the mediator that is asked unless another is named. A bridge is told the first.
+    addresses: Vec<SocketAddr>,
     counters: Vec<Counter>,
 }
 
-/// One of the mediator's addresses.
+/// What has been heard by one door.
 struct Counter {
-    address: SocketAddr,
+    door: Door,
     cookie: Cookie,
     /// Challenges that answer this sequence or an earlier one are old news.
     challenged: u32,
@@ -52,32 +54,36 @@ struct Counter {
 
 impl Petition {
     pub(super) fn new(warrant: Warrant, tenant: TenantId, role: Role, mediator: &[SocketAddr]) -> Self {
-        let mut petition = Self { warrant, tenant, role, sequence: 0, counters: Vec::new() };
-        petition.set_mediator(mediator);
-        petition
+        let addresses = mediator.iter().copied().map(canonical).collect();
+        Self { warrant, tenant, role, sequence: 0, addresses, counters: Vec::new() }
     }
 
     /// A petition to the same mediator, by the same peer, under another warrant.
     pub(super) fn under(&self, warrant: Warrant) -> Self {
-        Self::new(warrant, self.tenant, self.role, &self.addresses().collect::<Vec<_>>())
+        Self::new(warrant, self.tenant, self.role, &self.addresses)
     }
 
-    pub(super) fn set_mediator(&mut self, addresses: &[SocketAddr]) {
-        let addresses = addresses.iter().copied().map(canonical).chain([BRIDGE]);
-        if !self.counters.iter().map(|counter| counter.address).eq(addresses.clone()) {
-            let counter =
-                |address| Counter { address, cookie: Cookie::default(), challenged: 0, answered: 0 };
-            self.counters = addresses.map(counter).collect();
-        }
+    /// Says whether it is another.
+    pub(super) fn set_mediator(&mut self, addresses: &[SocketAddr]) -> bool {
+        let addresses = addresses.iter().copied().map(canonical).collect();
+        std::mem::replace(&mut self.addresses, addresses) != self.addresses
+    }
+
+    /// Forgets the cookies of every other address.
+    pub(super) fn keep_to(&mut self, is_wanted: impl Fn(SocketAddr) -> bool) {
+        self.counters.retain(|counter| is_wanted(counter.door.address));
     }
 
     pub(super) fn id(&self) -> CapabilityId {
         self.warrant.capability().id
     }
 
-    /// The mediator's UDP addresses.
-    pub(super) fn addresses(&self) -> impl Iterator<Item = SocketAddr> + Clone {
-        self.counters.iter().map(|counter| counter.address).filter(|address| *address != BRIDGE)
+    pub(super) fn role(&self) -> Role {
+        self.role
+    }
+
+    pub(super) fn addresses(&self) -> &[SocketAddr] {
+        &self.addresses
     }
 
     /// The sequence of the last request sent.
@@ -85,30 +91,32 @@ impl Petition {
         self.sequence
     }
 
+    /// Zeroes before the first challenge.
+    pub(super) fn cookie(&self, door: Door) -> Cookie {
+        self.counters
+            .iter()
+            .find(|counter| counter.door == door)
+            .map(|counter| counter.cookie)
+            .unwrap_or_default()
+    }
+
     /// Sends to every UDP address.
     pub(super) fn send_all(&mut self, purpose: Purpose, report: &Report, context: &mut Context) {
-        for index in 0..self.addresses().count() {
-            self.send(self.counters[index].address, purpose, report, context);
+        for index in 0..self.addresses.len() {
+            self.send(Door::udp(self.addresses[index]), purpose, report, context);
         }
     }
 
-    /// Sends a request that must be answered, by whichever ways may work. Over UDP it goes to `address`, or
-    /// without one to all.
-    pub(super) fn ask(
-        &mut self,
-        address: Option<SocketAddr>,
-        purpose: Purpose,
-        report: &Report,
-        context: &mut Context,
-    ) {
+    /// Sends an `arrive` that must be answered, by whichever ways may work. A bridge that is only being tried
+    /// moves nothing.
+    pub(super) fn ask(&mut self, report: &Report, context: &mut Context) {
         let ways = context.uplink.ask(context.now, &mut context.rng);
-        match address {
-            _ if !ways.udp => {}
-            Some(address) => self.send(address, purpose, report, context),
-            None => self.send_all(purpose, report, context),
+        if ways.udp {
+            self.send_all(Purpose::Arrive, report, context);
         }
-        if ways.bridge {
-            self.send(BRIDGE, purpose, report, context);
+        if let (Some(&address), Some(_)) = (self.addresses.first(), ways.bridge) {
+            let purpose = if ways.udp { Purpose::Observe } else { Purpose::Arrive };
+            self.send(Door { address, bridge: ways.bridge }, purpose, report, context);
         }
     }
 
@@ -120,9 +128,9 @@ impl Petition {
     }
 
     /// Sends one request, and after it asks the observers if the NAT's kind is still open.
-    pub(super) fn send(&mut self, to: SocketAddr, purpose: Purpose, report: &Report, context: &mut Context) {
+    pub(super) fn send(&mut self, to: Door, purpose: Purpose, report: &Report, context: &mut Context) {
         self.transmit(to, purpose, report, context);
-        if to.is_ipv4() {
+        if !to.is_bridged() && context.sounding.asked(to.address, context.now) {
             self.sound(context);
         }
     }
@@ -130,20 +138,19 @@ impl Petition {
     /// Asks the observers that are due.
     pub(super) fn sound(&mut self, context: &mut Context) {
         for observer in context.sounding.due(context.now) {
-            self.transmit(observer, Purpose::Observe, &Report::default(), context);
+            self.transmit(Door::udp(observer), Purpose::Observe, &Report::default(), context);
         }
     }
 
-    fn transmit(&mut self, to: SocketAddr, purpose: Purpose, report: &Report, context: &mut Context) {
+    fn transmit(&mut self, to: Door, purpose: Purpose, report: &Report, context: &mut Context) {
         self.sequence = self.sequence.saturating_add(1);
-        let cookie = self.counters.iter().find(|counter| counter.address == to).map(|counter| counter.cookie);
         let request = Request {
             sequence: self.sequence,
             purpose,
             role: self.role,
             tenant: self.tenant,
-            cookie: cookie.unwrap_or_default(),
-            report: if to == BRIDGE { report.bridged() } else { report.clone() },
+            cookie: self.cookie(to),
+            report: if to.is_bridged() { report.bridged() } else { report.clone() },
         };
         let datagram = match &self.warrant {
             Warrant::Presence(capability) => request.seal_presence(capability, &mut context.rng),
@@ -153,39 +160,57 @@ impl Petition {
         context.transmit(to, datagram.to_vec());
     }
 
-    /// Opens a notice. A challenge is returned only if it brought a new cookie, so that a copy of one
-    /// cannot make this peer send.
+    /// Opens a notice from the mediator. An observer's is only taken in.
     pub(super) fn open(
         &mut self,
-        from: SocketAddr,
+        from: Door,
         envelope: &Envelope<'_>,
         context: &mut Context,
     ) -> Option<Notice> {
-        let mut counter = self.counters.iter_mut().find(|counter| counter.address == from);
-        let capability = self.warrant.capability();
-        if envelope.capability() != capability.id
-            || (counter.is_none() && !context.sounding.is_observer(from))
-        {
-            return None;
+        if self.addresses.contains(&from.address) {
+            return self.take(from, self.unseal(envelope)?, context);
         }
-        let notice = Notice::open(envelope, &capability.secret).ok()?;
+        if !from.is_bridged() && context.sounding.is_observer(from.address) {
+            let notice = self.unseal(envelope)?;
+            context.clock.observe(context.now, notice.now);
+            if let NoticeBody::Challenge { observed, .. } = notice.body {
+                context.sounding.observe(from.address, observed, &context.local_addresses);
+            }
+        }
+        None
+    }
+
+    pub(super) fn unseal(&self, envelope: &Envelope<'_>) -> Option<Notice> {
+        let Capability { id, secret } = self.warrant.capability();
+        (envelope.capability() == *id).then(|| Notice::open(envelope, secret).ok())?
+    }
+
+    /// Takes in a mediator's notice. A challenge is returned only if it brought a new cookie, so that a copy of
+    /// one cannot make this peer send.
+    pub(super) fn take(&mut self, from: Door, notice: Notice, context: &mut Context) -> Option<Notice> {
         context.clock.observe(context.now, notice.now);
-        if let Some(counter) = counter.as_mut().filter(|counter| notice.sequence > counter.answered) {
+        let counter = self.counter(from, context);
+        if notice.sequence > counter.answered {
             counter.answered = notice.sequence;
-            context.uplink.answered(from);
+            context.answered(from);
         }
-        let NoticeBody::Challenge { cookie, observed } = notice.body else { return counter.map(|_| notice) };
-        if counter
-            .as_ref()
-            .is_some_and(|counter| notice.sequence <= counter.challenged || cookie == counter.cookie)
-        {
+        let NoticeBody::Challenge { cookie, observed } = notice.body else { return Some(notice) };
+        if notice.sequence <= counter.challenged || cookie == counter.cookie {
             return None;
         }
-        if from != BRIDGE {
-            context.sounding.observe(from, observed, &context.local_addresses);
+        if !from.is_bridged() {
+            context.sounding.observe(from.address, observed, &context.local_addresses);
         }
-        let counter = counter?;
         (counter.cookie, counter.challenged) = (cookie, notice.sequence);
         Some(notice)
+    }
+
+    fn counter(&mut self, door: Door, context: &Context) -> &mut Counter {
+        self.counters.retain(|counter| counter.door.bridge.is_none_or(|id| context.uplink.lines.is_open(id)));
+        let index = self.counters.iter().position(|counter| counter.door == door).unwrap_or_else(|| {
+            self.counters.push(Counter { door, cookie: Cookie::default(), challenged: 0, answered: 0 });
+            self.counters.len() - 1
+        });
+        &mut self.counters[index]
     }
 }

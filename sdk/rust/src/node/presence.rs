@@ -1,9 +1,6 @@
 //! A host's reports of where its gameplay socket is.
 
-use std::{
-    net::SocketAddr,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use muster_shared::{
     Capability, Role, TenantId,
@@ -15,7 +12,7 @@ use super::{
     Output,
     context::Context,
     petition::{Petition, Warrant, patience},
-    uplink::BRIDGE,
+    uplink::Door,
 };
 
 /// Several tries fit in the handshake's deadline, and a fleet of hosts cannot swamp a restarting mediator.
@@ -31,6 +28,8 @@ pub(super) struct Presence {
     sent_at: Instant,
     standing: Standing,
     confirmed: u32,
+    /// Whether this mediator has been sent no report yet.
+    is_first: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -63,15 +62,15 @@ impl Presence {
                 tries_left: patience.div_duration_f32(RETRY.min(interval)) as u32 + 1,
             },
             confirmed: 0,
+            is_first: true,
         }
     }
 
     /// A mediator that is new to the host is reported to at once: the match cannot be joined until then.
     pub(super) fn set_mediator(&mut self, mediator: &Mediator, now: Instant) {
-        let before: Vec<_> = self.petition.addresses().collect();
-        self.petition.set_mediator(&mediator.addresses);
-        if !self.petition.addresses().eq(before) {
-            self.next_report = now;
+        if self.petition.set_mediator(&mediator.addresses) {
+            self.petition.keep_to(|_| false);
+            (self.next_report, self.is_first) = (now, true);
         }
     }
 
@@ -91,9 +90,10 @@ impl Presence {
             _ => {}
         }
         if due {
-            let retry = if self.petition.sequence() == 0 { FIRST_RETRY } else { RETRY.min(self.interval) };
+            let retry =
+                if std::mem::take(&mut self.is_first) { FIRST_RETRY } else { RETRY.min(self.interval) };
             (self.sent_at, self.next_report) = (context.now, context.now + retry);
-            self.petition.ask(None, Purpose::Arrive, &Report::default(), context);
+            self.petition.ask(&Report::default(), context);
             self.petition.try_udp(context);
         }
     }
@@ -109,10 +109,10 @@ impl Presence {
         context.outputs.push_back(Output::PresenceLost);
     }
 
-    pub(super) fn receive(&mut self, from: SocketAddr, envelope: &Envelope<'_>, context: &mut Context) {
+    pub(super) fn receive(&mut self, from: Door, envelope: &Envelope<'_>, context: &mut Context) {
         let Some(notice) = self.petition.open(from, envelope, context) else { return };
         match notice.body {
-            NoticeBody::Challenge { .. } if from == BRIDGE && context.uplink.bridged().is_none() => {}
+            NoticeBody::Challenge { .. } if from.is_bridged() && from.bridge != context.uplink.bridged() => {}
             NoticeBody::Challenge { .. } => {
                 self.sent_at = context.now;
                 self.petition.send(from, Purpose::Arrive, &Report::default(), context);

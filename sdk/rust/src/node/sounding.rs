@@ -5,7 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use muster_shared::{Mapping, wire::is_local_candidate};
+use muster_shared::{
+    Mapping,
+    http::Mediator,
+    wire::{canonical, is_local_candidate},
+};
 
 use super::{
     SocketId,
@@ -39,6 +43,8 @@ pub(crate) fn classify(local: &[SocketAddr], main: SocketAddr, others: &[SocketA
 /// What is known of the main socket's NAT. IPv4 is what gets translated, so it is preferred.
 #[derive(Default)]
 pub(super) struct Sounding {
+    /// The addresses of the mediator that the observers belong to.
+    mediator: Vec<SocketAddr>,
     observers: Vec<(SocketAddr, Option<SocketAddr>)>,
     main: Option<SocketAddr>,
     mapping: Mapping,
@@ -48,12 +54,23 @@ pub(super) struct Sounding {
 }
 
 impl Sounding {
-    pub(super) fn set_observers(&mut self, observers: &[SocketAddr]) {
-        let observers = observers.iter().copied().filter(SocketAddr::is_ipv4);
+    pub(super) fn set_mediator(&mut self, mediator: &Mediator) {
+        let observers = mediator.observers.iter().copied().filter(SocketAddr::is_ipv4);
         if !self.observers.iter().map(|(observer, _)| *observer).eq(observers.clone()) {
             *self =
                 Self { observers: observers.map(|observer| (observer, None)).collect(), ..Self::default() };
         }
+        self.mediator = mediator.addresses.iter().copied().map(canonical).collect();
+    }
+
+    /// Takes in that a mediator was sent a request, and says whether the observers should follow it. Any
+    /// other mediator is one more flow through the NAT.
+    pub(super) fn asked(&mut self, mediator: SocketAddr, now: Instant) -> bool {
+        let is_own = self.mediator.contains(&mediator);
+        if !is_own {
+            self.sent(SocketId::MAIN, mediator, now);
+        }
+        is_own && mediator.is_ipv4()
     }
 
     pub(super) fn mapping(&self) -> Mapping {
@@ -108,6 +125,12 @@ impl Sounding {
                 return;
             }
             Some((_, seen)) => *seen = Some(observed),
+            // Another mediator may see another port, so only a new address is news.
+            None if !self.mediator.contains(&from)
+                && self.main.is_some_and(|main| main.ip() == observed.ip()) =>
+            {
+                return;
+            }
             None if self
                 .main
                 .is_some_and(|main| main == observed || (main.is_ipv4() && observed.is_ipv6())) =>

@@ -7,7 +7,7 @@ use muster_shared::{
     Outcome,
     http::Probe,
     limits::HANDSHAKE,
-    wire::{Envelope, Notice},
+    wire::{BridgeMessage, Envelope, Notice},
 };
 use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::Message;
@@ -36,12 +36,15 @@ pub(crate) async fn bridges(probe: &Probe, options: &ClientOptions) -> Vec<Bridg
 
 async fn ask(url: &str, probe: &Probe, options: &ClientOptions) -> Result<Duration, Error> {
     let closed = || Error::new(Outcome::MediatorUnreachable, "it closed without an answer from the mediator");
-    let is_answer = |bytes: &[u8]| {
+    let is_answer = |message: &[u8]| {
+        let Ok(BridgeMessage::Datagram { bytes, .. }) = BridgeMessage::parse(message) else { return false };
         Envelope::parse(bytes).is_ok_and(|envelope| Notice::open(&envelope, &probe.capability.secret).is_ok())
     };
+    let mediator = *probe.mediator.addresses.first().ok_or_else(closed)?;
+    let message = BridgeMessage::Datagram { mediator, bytes: &question(probe, 0) }.encode();
     let mut socket = bridge::connect(url, options).await?;
     let asked_at = Instant::now();
-    socket.send(Message::binary(question(probe, 0).to_vec())).await.map_err(|_| closed())?;
+    socket.send(Message::binary(message)).await.map_err(|_| closed())?;
     while let Some(Ok(message)) = socket.next().await {
         if is_answer(&message.into_data()) {
             let round_trip = asked_at.elapsed();

@@ -113,12 +113,24 @@ impl Courier {
         if let Via::Straight { socket, to } = via {
             context.sounding.sent(socket, to, context.now);
         }
+        let datagram = self.seal(via, body, context);
+        self.dispatch(via, ttl, datagram, context);
+    }
+
+    /// Sends by the route at `mediator`, which need not be the home.
+    pub(super) fn signal_through(&mut self, mediator: SocketAddr, body: SignalBody, context: &mut Context) {
+        let datagram = self.seal(Via::Relay, body, context);
+        if let Some(tether) = &mut self.tether {
+            tether.relay(Some(mediator), datagram, context);
+        }
+    }
+
+    fn seal(&mut self, via: Via, body: SignalBody, context: &mut Context) -> Vec<u8> {
         let signal =
             Signal { from: self.role, bridged: self.is_bridged(), sequence: self.next_sequence, body };
         self.next_sequence = self.next_sequence.saturating_add(1);
         let sealed = signal.seal(self.attempt, &self.secret, &mut context.rng);
-        let datagram = [&[0; RelayHeader::BYTES][..via.header_bytes()], &sealed].concat();
-        self.dispatch(via, ttl, datagram, context);
+        [&[0; RelayHeader::BYTES][..via.header_bytes()], &sealed].concat()
     }
 
     /// Returns what a signal says, if the other peer sealed it and it is new.
@@ -151,7 +163,7 @@ impl Courier {
             (Via::Straight { socket, to }, _) => {
                 context.transmits.push_back(Transmit { socket, to, ttl, bytes })
             }
-            (Via::Relay, Some(tether)) => tether.relay(bytes, context),
+            (Via::Relay, Some(tether)) => tether.relay(None, bytes, context),
             (Via::Relay, None) => {}
         }
     }

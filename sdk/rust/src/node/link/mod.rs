@@ -13,10 +13,7 @@ mod tether;
 mod traversal;
 mod way;
 
-use std::{
-    net::SocketAddr,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use muster_shared::{
     AttemptId, Outcome, Path, Role, Subject, Timestamp,
@@ -31,7 +28,7 @@ use self::{
     side::{Side, Standing},
     way::{News, Way},
 };
-use super::{Origin, Output, SocketId, context::Context, links::Name};
+use super::{Origin, Output, SocketId, context::Context, links::Name, uplink::Door};
 use crate::{Applicant, Asked, Decision, Event, PeerId, PeerStats};
 
 /// Long enough to ride out a restart of the relay or a change of network.
@@ -219,12 +216,7 @@ impl Link {
         admission.redeem(claims, proof, context)
     }
 
-    pub(super) fn receive_notice(
-        &mut self,
-        from: SocketAddr,
-        envelope: &Envelope<'_>,
-        context: &mut Context,
-    ) {
+    pub(super) fn receive_notice(&mut self, from: Door, envelope: &Envelope<'_>, context: &mut Context) {
         match self.way.receive_notice(from, envelope, context) {
             Some(News::Introduced(ticket)) => self.side.introduced(*ticket),
             Some(News::AttemptEnded(outcome)) if self.phase == Phase::Joining => {
@@ -238,7 +230,7 @@ impl Link {
     pub(super) fn receive_signal(
         &mut self,
         socket: SocketId,
-        from: SocketAddr,
+        from: Door,
         envelope: &Envelope<'_>,
         context: &mut Context,
     ) {

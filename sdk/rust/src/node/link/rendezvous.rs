@@ -1,9 +1,6 @@
 //! Spending the punch capability at the mediator: until the introduction, and then until the go signal.
 
-use std::{
-    net::SocketAddr,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use muster_shared::{
     Outcome, Role,
@@ -14,7 +11,7 @@ use muster_shared::{
 use crate::node::{
     context::Context,
     petition::{Petition, Warrant, patience},
-    uplink::BRIDGE,
+    uplink::{BridgeId, Door},
 };
 
 const RETRY: Duration = Duration::from_millis(250);
@@ -28,13 +25,13 @@ pub(super) struct Rendezvous {
     role: Role,
     started: Instant,
     retry: Instant,
-    /// Whether the first challenge came by the bridge. The first endpoint spends the capability, so all later
-    /// punches go the same way.
-    by_bridge: Option<bool>,
+    /// Where the first challenge came from. The first endpoint spends the capability, so all later punches go
+    /// the same way.
+    first: Option<Door>,
     /// The connection to a bridge that the last punch knew of.
-    connection: u32,
+    connection: Option<BridgeId>,
     /// Challenges that are still to be answered, and by when.
-    owed: Vec<(SocketAddr, Instant)>,
+    owed: Vec<(Door, Instant)>,
     introduced: bool,
 }
 
@@ -47,37 +44,36 @@ impl Rendezvous {
             role,
             started: now,
             retry: now,
-            by_bridge: None,
-            connection: 0,
+            first: None,
+            connection: None,
             owed: Vec::new(),
             introduced: false,
         }
     }
 
     pub(super) fn poll(&mut self, report: &Report, context: &mut Context) -> Result<(), Outcome> {
-        for (address, deadline) in std::mem::take(&mut self.owed) {
+        for (door, deadline) in std::mem::take(&mut self.owed) {
             if context.sounding.is_complete(context.now)
-                || address == BRIDGE
-                || address.is_ipv6()
+                || door.is_bridged()
+                || door.address.is_ipv6()
                 || context.reached(deadline)
             {
-                self.petition.send(address, Purpose::Arrive, report, context);
+                self.petition.send(door, Purpose::Arrive, report, context);
             } else {
-                self.owed.push((address, deadline));
+                self.owed.push((door, deadline));
             }
         }
         if self.introduced {
             return Ok(());
         }
-        if self.by_bridge.is_none() && context.reached(self.started + patience(context.uplink.has_bridges()))
-        {
+        if self.first.is_none() && context.reached(self.started + patience(context.uplink.has_bridges())) {
             return Err(Outcome::MediatorUnreachable);
         }
         // A client that a backend asked for may be slow to get its grant, so a host waits out the attempt.
         if self.role == Role::Client && context.reached(self.started + PATIENCE) {
             return Err(Outcome::HostUnreachable);
         }
-        if std::mem::replace(&mut self.connection, context.uplink.connection()) != self.connection {
+        if std::mem::replace(&mut self.connection, context.uplink.lines.current()) != self.connection {
             self.retry = context.now;
         }
         if context.tick(&mut self.retry, RETRY) {
@@ -88,24 +84,28 @@ impl Rendezvous {
     }
 
     pub(super) fn punch(&mut self, report: &Report, context: &mut Context) {
-        match self.by_bridge {
-            None => self.petition.ask(None, Purpose::Arrive, report, context),
-            Some(true) => self.petition.send(BRIDGE, Purpose::Arrive, report, context),
-            Some(false) => self.petition.send_all(Purpose::Arrive, report, context),
+        match self.first {
+            None => self.petition.ask(report, context),
+            Some(Door { address, bridge: Some(first) }) => {
+                let lines = &context.uplink.lines;
+                let bridge = lines.current().filter(|_| !lines.is_open(first)).or(Some(first));
+                self.petition.send(Door { address, bridge }, Purpose::Arrive, report, context);
+            }
+            Some(_) => self.petition.send_all(Purpose::Arrive, report, context),
         }
     }
 
     /// Returns any notice but a challenge, which is dealt with here.
     pub(super) fn receive(
         &mut self,
-        from: SocketAddr,
+        from: Door,
         envelope: &Envelope<'_>,
         context: &mut Context,
     ) -> Option<Notice> {
         let notice = self.petition.open(from, envelope, context)?;
         if matches!(notice.body, NoticeBody::Challenge { .. }) {
-            if *self.by_bridge.get_or_insert(from == BRIDGE) == (from == BRIDGE) {
-                self.owed.retain(|(address, _)| *address != from);
+            if self.first.get_or_insert(from).is_bridged() == from.is_bridged() {
+                self.owed.retain(|(door, _)| *door != from);
                 self.owed.push((from, context.now + OBSERVER_GRACE));
             }
             return None;

@@ -1,6 +1,6 @@
 //! The way to one peer: meeting it at the mediator, punching through to it, and choosing among the paths.
 
-use std::{net::SocketAddr, time::Instant};
+use std::time::Instant;
 
 use muster_shared::{
     CapabilityId, Outcome, Path, Role, Timestamp,
@@ -14,12 +14,12 @@ use super::{
     courier::{Courier, Via},
     paths::Paths,
     rendezvous::Rendezvous,
-    tether::Tether,
+    tether::{Plight, Tether},
     traversal::Traversal,
 };
 use crate::{
     PeerStats,
-    node::{SocketId, context::Context},
+    node::{SocketId, context::Context, uplink::Door},
 };
 
 /// What a notice means for the rest of the link.
@@ -65,18 +65,19 @@ impl Way {
         self.rendezvous.poll(report, context)?;
         match &mut self.courier.tether {
             _ if report_due && report.round == 0 => self.rendezvous.punch(report, context),
-            Some(tether) if report_due => tether.bind(report, context),
+            Some(tether) if report_due => tether.report(report, context),
             _ => {}
         }
         if let Some(tether) = &mut self.courier.tether {
-            tether.poll(self.paths.is_stranded(context), report, context);
+            let plight = Plight { working: self.paths.working(), stranded: self.paths.is_stranded(context) };
+            tether.poll(plight, report, context);
         }
         self.paths.race(&mut self.courier, context)
     }
 
     pub(super) fn receive_notice(
         &mut self,
-        from: SocketAddr,
+        from: Door,
         envelope: &Envelope<'_>,
         context: &mut Context,
     ) -> Option<News> {
@@ -104,16 +105,16 @@ impl Way {
 
     fn introduce(
         &mut self,
-        from: SocketAddr,
+        from: Door,
         introduction: Introduction,
         at: Timestamp,
         context: &mut Context,
     ) -> News {
         let Introduction { ticket, peer, binding } = introduction;
         match (&mut self.courier.tether, binding) {
-            (Some(tether), Some(binding)) => tether.introduced_again(from, binding, context),
+            (Some(tether), Some(binding)) => tether.introduced(from, binding, at, context),
             (tether @ None, Some(binding)) => {
-                *tether = Some(Tether::new(&self.rendezvous.petition, from, binding, context))
+                *tether = Some(Tether::new(&self.rendezvous.petition, from, binding, at, context))
             }
             (_, None) => {}
         }
@@ -126,14 +127,17 @@ impl Way {
     pub(super) fn receive_signal(
         &mut self,
         socket: SocketId,
-        from: SocketAddr,
+        from: Door,
         envelope: &Envelope<'_>,
         context: &mut Context,
     ) -> Option<(Via, SignalBody)> {
-        let relayed = self.courier.tether.as_ref().is_some_and(|tether| tether.is_mediator(from));
-        let via = if relayed { Via::Relay } else { Via::Straight { socket, to: from } };
+        let relayed = self.courier.tether.as_ref().is_some_and(|tether| tether.is_mediator(from.address));
+        if from.is_bridged() && !relayed {
+            return None;
+        }
+        let via = if relayed { Via::Relay } else { Via::Straight { socket, to: from.address } };
         let body = self.paths.leads_to_peer(via).then(|| self.courier.open_signal(envelope))??;
-        self.paths.heard(via, &body, &mut self.courier, context);
+        self.paths.heard(via, from, &body, &mut self.courier, context);
         Some((via, body))
     }
 

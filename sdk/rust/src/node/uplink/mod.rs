@@ -1,87 +1,73 @@
-//! How the mediator is reached: over UDP, or while that is silent, through a bridge.
+//! How mediators are reached: over UDP, or while that is silent, through a bridge.
 //!
 //! Silence alone only opens the bridge. Requests then go both ways, and the node counts as bridged once the
 //! bridge has brought an answer and UDP has not. So a mediator that is down moves nobody.
 
 mod dialler;
+mod lines;
 mod silence;
 
 use std::{
-    collections::VecDeque,
-    net::{IpAddr, Ipv6Addr, SocketAddr},
+    net::SocketAddr,
     time::{Duration, Instant},
 };
 
-use rand::rngs::StdRng;
+use rand::{RngExt, rngs::StdRng};
 
-use self::{dialler::Dialler, silence::Silence};
-
-/// Stands for the mediator as it is reached through the bridge. No datagram comes from port zero.
-pub(super) const BRIDGE: SocketAddr = SocketAddr::new(IpAddr::V6(Ipv6Addr::UNSPECIFIED), 0);
+pub use self::lines::{BridgeId, BridgeNews, BridgeOrder};
+use self::{dialler::Dialler, lines::Lines, silence::Silence};
 
 const UDP_PATIENCE: Duration = Duration::from_secs(1);
+/// The most that is added where UDP has worked. The likelier cause is then a mediator that all have lost at once.
+const MORE_PATIENCE: Duration = Duration::from_millis(600);
+/// How long UDP that has worked has, after a bridge's answer, to show that the mediator has merely returned.
+const HEAD_START: Duration = Duration::from_millis(100);
 /// For a bridge to open, and then for each answer through it.
 const BRIDGE_PATIENCE: Duration = Duration::from_secs(3);
 /// How often a bridged node asks whether UDP is back.
 const TRIAL_INTERVAL: Duration = Duration::from_secs(2);
-/// How long a bridge is kept after its last use, once UDP works.
+/// How long a bridge is kept after its last use, once UDP or another bridge works.
 const LINGER: Duration = Duration::from_secs(3);
-/// The same while UDP does not. A host reports at least once a minute.
+/// The same while none does. A host reports at least once a minute.
 const IDLE: Duration = Duration::from_secs(70);
 
-/// What a [`Node`](super::Node) needs done with its one WebSocket to a bridge.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum BridgeOrder {
-    /// Connect to this URL, and report what follows with [`Node::bridge`](super::Node::bridge).
-    Open(String),
-    /// Send this as one binary message, or drop it if the connection is backed up.
-    Send(Vec<u8>),
-    /// Close the connection or give up opening it, and report nothing more of it.
-    Close,
+/// An address, and the way to it. A mediator sees a node at another endpoint by each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Door {
+    pub(super) address: SocketAddr,
+    pub(super) bridge: Option<BridgeId>,
 }
 
-/// What became of the WebSocket that a [`BridgeOrder::Open`] asked for.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum BridgeNews {
-    /// It is ready.
-    Opened,
-    /// A binary message came.
-    Received(Vec<u8>),
-    /// It ended, or could not be opened.
-    Closed,
-}
+impl Door {
+    pub(super) fn udp(address: SocketAddr) -> Self {
+        Self { address, bridge: None }
+    }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Line {
-    #[default]
-    Closed,
-    Opening {
-        since: Instant,
-    },
-    Open {
-        used_at: Instant,
-    },
+    pub(super) fn is_bridged(self) -> bool {
+        self.bridge.is_some()
+    }
 }
 
 /// Where one request is to go.
 pub(super) struct Ways {
     pub(super) udp: bool,
-    pub(super) bridge: bool,
+    pub(super) bridge: Option<BridgeId>,
 }
 
 #[derive(Default)]
 pub(super) struct Uplink {
     dialler: Dialler,
-    line: Line,
-    /// Counts the connections. The mediator sees each at another endpoint.
-    connection: u32,
+    pub(super) lines: Lines,
     udp: Silence,
     bridge: Silence,
+    /// This node's share of `MORE_PATIENCE`, while UDP is what last worked.
+    udp_credit: Option<Duration>,
     udp_is_silent: bool,
+    /// When the node counts as bridged, unless UDP answers first.
+    bridged_from: Option<Instant>,
     bridged: bool,
     next_trial: Option<Instant>,
     changed: bool,
-    pub(super) orders: VecDeque<BridgeOrder>,
 }
 
 impl Uplink {
@@ -96,13 +82,9 @@ impl Uplink {
         self.dialler.has_urls()
     }
 
-    /// The connection that the mediator is reached by, unless that is UDP.
-    pub(super) fn bridged(&self) -> Option<u32> {
-        self.bridged.then_some(self.connection)
-    }
-
-    pub(super) fn connection(&self) -> u32 {
-        self.connection
+    /// The connection that mediators are reached by, unless that is UDP.
+    pub(super) fn bridged(&self) -> Option<BridgeId> {
+        self.lines.current().filter(|_| self.bridged)
     }
 
     /// Says once that the way has changed, so that all who use it can follow.
@@ -110,40 +92,44 @@ impl Uplink {
         std::mem::take(&mut self.changed)
     }
 
-    /// Notes a request that the mediator must answer.
+    /// Notes a request that a mediator must answer.
     pub(super) fn ask(&mut self, now: Instant, rng: &mut StdRng) -> Ways {
-        self.udp_is_silent |= self.udp.ask(now, UDP_PATIENCE);
+        self.udp_is_silent |= self.udp.ask(now, UDP_PATIENCE + self.udp_credit.unwrap_or_default());
         if !self.udp_is_silent {
-            return Ways { udp: true, bridge: false };
+            return Ways { udp: true, bridge: None };
         }
-        let stuck = match self.line {
-            Line::Closed => false,
-            Line::Opening { since } => now >= since + BRIDGE_PATIENCE,
-            Line::Open { .. } => self.bridge.ask(now, BRIDGE_PATIENCE),
-        };
-        if stuck {
-            self.fail(now, rng);
+        let mute = self.lines.current().filter(|_| self.bridge.ask(now, BRIDGE_PATIENCE));
+        if let Some(stuck) = mute.or(self.lines.overdue(now, BRIDGE_PATIENCE)) {
+            self.fail(stuck, now, rng);
         }
-        if let (Line::Closed, Some(url)) = (self.line, self.dialler.due(now)) {
-            self.orders.push_back(BridgeOrder::Open(url.clone()));
-            self.line = Line::Opening { since: now };
+        if let Some(url) = self.dialler.due(now).filter(|_| self.lines.is_empty()) {
+            self.lines.open(url.clone(), now);
         }
-        Ways { udp: !self.bridged, bridge: matches!(self.line, Line::Open { .. }) }
+        Ways { udp: !self.bridged, bridge: self.lines.current() }
     }
 
-    /// Notes a new, authentic answer from the mediator.
-    pub(super) fn answered(&mut self, from: SocketAddr) {
+    /// Notes a new, authentic answer from a mediator, or an echo through one.
+    pub(super) fn answered(&mut self, by: Option<BridgeId>, now: Instant, rng: &mut StdRng) {
+        if by.is_some() && by != self.lines.current() {
+            return;
+        }
         self.dialler.succeed();
         self.bridge.end();
-        if from != BRIDGE {
+        if by.is_none() {
             self.udp.end();
+            self.udp_credit.get_or_insert_with(|| rng.random_range(Duration::ZERO..MORE_PATIENCE));
             self.udp_is_silent = false;
+            self.set_bridged(false);
+        } else if self.udp_is_silent && self.udp_credit.is_some() {
+            self.bridged_from.get_or_insert(now + HEAD_START);
+        } else if self.udp_is_silent {
+            self.set_bridged(true);
         }
-        self.set_bridged(self.udp_is_silent && matches!(self.line, Line::Open { .. }));
     }
 
     fn set_bridged(&mut self, bridged: bool) {
         self.changed |= std::mem::replace(&mut self.bridged, bridged) != bridged;
+        (self.bridged_from, self.udp_credit) = (None, self.udp_credit.filter(|_| !bridged));
     }
 
     /// Says whether to try UDP now.
@@ -159,42 +145,59 @@ impl Uplink {
         self.next_trial.filter(|_| self.bridged)
     }
 
-    pub(super) fn send(&mut self, now: Instant, datagram: Vec<u8>) {
-        if let Line::Open { used_at } = &mut self.line {
-            *used_at = now;
-            self.orders.push_back(BridgeOrder::Send(datagram));
-        }
-    }
-
-    pub(super) fn opened(&mut self, now: Instant) {
-        if matches!(self.line, Line::Opening { .. }) {
-            (self.line, self.connection) = (Line::Open { used_at: now }, self.connection.wrapping_add(1));
+    pub(super) fn opened(&mut self, id: BridgeId, now: Instant) {
+        if self.lines.opened(id, now) {
+            self.bridge.end();
             self.changed = true;
         }
     }
 
-    pub(super) fn fail(&mut self, now: Instant, rng: &mut StdRng) {
-        self.dialler.fail(now, rng);
-        self.hang_up();
+    /// A gateway is draining. Its connection stays in use until every route is bound on the next.
+    pub(super) fn asked_to_move(&mut self, id: BridgeId, now: Instant) {
+        if let Some(stuck) = self.lines.overdue(now, BRIDGE_PATIENCE) {
+            self.close(stuck);
+        }
+        if let Some(url) = self.lines.sole(id).and_then(|url| self.dialler.other_than(url, now)) {
+            self.lines.open(url, now);
+        }
+    }
+
+    pub(super) fn fail(&mut self, id: BridgeId, now: Instant, rng: &mut StdRng) {
+        if let Some(url) = self.close(id).filter(|_| self.lines.is_empty()) {
+            self.dialler.fail(&url, self.udp_credit.is_some(), now, rng);
+        }
+    }
+
+    /// Returns its URL.
+    fn close(&mut self, id: BridgeId) -> Option<String> {
+        let (was_current, url) = (self.lines.current() == Some(id), self.lines.close(id));
+        if was_current {
+            self.bridge.end();
+            self.changed |= self.bridged;
+            self.set_bridged(self.bridged && self.lines.current().is_some());
+        }
+        url
     }
 
     pub(super) fn hang_up(&mut self) {
-        if std::mem::take(&mut self.line) != Line::Closed {
-            self.orders.push_back(BridgeOrder::Close);
-        }
-        self.bridge.end();
-        self.set_bridged(false);
+        self.lines.ids().into_iter().for_each(|id| drop(self.close(id)));
     }
 
-    /// When the bridge is closed for want of use.
     pub(super) fn deadline(&self) -> Option<Instant> {
-        let Line::Open { used_at } = self.line else { return None };
-        Some(used_at + if self.udp_is_silent { IDLE } else { LINGER })
+        self.first_to_idle().map(|(at, _)| at).into_iter().chain(self.bridged_from).min()
+    }
+
+    fn first_to_idle(&self) -> Option<(Instant, BridgeId)> {
+        let needed = self.lines.current().filter(|_| self.udp_is_silent);
+        self.lines.last_uses().map(|(id, at)| (at + if Some(id) == needed { IDLE } else { LINGER }, id)).min()
     }
 
     pub(super) fn advance(&mut self, now: Instant) {
-        if self.deadline().is_some_and(|deadline| deadline <= now) {
-            self.hang_up();
+        if self.bridged_from.is_some_and(|from| from <= now) {
+            self.set_bridged(true);
+        }
+        while let Some((_, id)) = self.first_to_idle().filter(|(at, _)| *at <= now) {
+            self.close(id);
         }
     }
 }

@@ -16,16 +16,21 @@ use muster_shared::{
     wire::{PeerView, SignalBody},
 };
 
-use self::{active::Active, candidates::Candidates, token::Token};
-use super::courier::{Courier, Lane, Via};
+use self::{active::Active, candidates::Candidates, mtu::Mtu, token::Token};
+use super::{
+    courier::{Courier, Lane, Via},
+    tether::Tether,
+};
 use crate::{
     PeerStats,
-    node::{SocketId, context::Context},
+    node::{SocketId, context::Context, uplink::Door},
 };
 
 /// From the introduction. It leaves a join that cannot work its answer within 10 s.
 const NO_PATH: Duration = Duration::from_secs(8);
 const SEARCH_INTERVAL: Duration = Duration::from_millis(100);
+/// Added for a relay whose mediator answers no bind, so that an outage costs its peers little.
+const SILENT_PAUSE: Duration = Duration::from_millis(900);
 /// An echo that is older says nothing of the path as it is now.
 const OLDEST_ECHO: Duration = Duration::from_secs(3);
 
@@ -116,6 +121,7 @@ impl Paths {
     pub(super) fn heard(
         &mut self,
         via: Via,
+        from: Door,
         body: &SignalBody,
         courier: &mut Courier,
         context: &mut Context,
@@ -124,18 +130,35 @@ impl Paths {
         let Some(path) = self.candidates.entry(via, self.active_number(), now) else { return };
         path.heard_at = Some(now);
         path.search(now);
-        match *body {
-            SignalBody::Probe { token, .. } => courier.signal(via, SignalBody::Echo { token }, context),
-            SignalBody::Echo { token } => {
+        match (body, courier.tether.as_mut().filter(|_| via == Via::Relay)) {
+            (&SignalBody::Probe { token, .. }, None) => {
+                courier.signal(via, SignalBody::Echo { token }, context)
+            }
+            (&SignalBody::Probe { token, .. }, Some(tether)) => {
+                tether.probed(from.address, now);
+                courier.signal_through(from.address, SignalBody::Echo { token }, context);
+            }
+            (&SignalBody::Echo { token }, tether) => {
                 let token = Token::from(token);
                 let round_trip = token.round_trip(now - self.born);
                 if token.candidate == path.number && round_trip < OLDEST_ECHO {
                     path.proven = true;
                     let kind = path.kind;
                     self.echoed(via, kind, token, round_trip, now);
+                    if let Some(tether) = tether {
+                        self.echoed_through(from, tether, context);
+                    }
                 }
             }
             _ => {}
+        }
+    }
+
+    fn echoed_through(&mut self, mediator: Door, tether: &mut Tether, context: &mut Context) {
+        context.answered(mediator);
+        let has_moved = tether.echoed(mediator.address, context);
+        if let Some(active) = self.active.as_mut().filter(|active| has_moved && active.via == Via::Relay) {
+            active.mtu = Mtu::new(context.now);
         }
     }
 
@@ -158,22 +181,35 @@ impl Paths {
         // The relay comes last, so that a direct path with no more hops is proven first.
         self.candidates.list.sort_by_key(|path| path.kind);
         let (working, age) = (self.working(), context.now - self.born);
+        let is_silent = courier.tether.as_ref().is_some_and(|tether| tether.is_silent(context.now));
         for path in &mut self.candidates.list {
             // A path that the peer uses is proven even if it is no better, as a ticket may be shown on it.
             let wanted = working.is_none_or(|working| path.kind < working)
                 || (!path.proven && path.heard_at.is_some());
             if wanted
                 && context.now < path.search_until
+                && (path.via != Via::Relay || !is_silent || context.reached(path.next_probe + SILENT_PAUSE))
                 && context.tick(&mut path.next_probe, SEARCH_INTERVAL)
             {
                 probe(path.via, Token::new(age, path.number, 0), courier, context);
             }
         }
+        self.try_standbys(courier, context);
         let searching_since = self.introduced_at.filter(|_| self.active.is_none());
         if searching_since.is_some_and(|since| context.reached(since + NO_PATH)) {
             Err(Outcome::NoPath)
         } else {
             Ok(())
+        }
+    }
+
+    /// To the game, the routes at all mediators are one path.
+    fn try_standbys(&mut self, courier: &mut Courier, context: &mut Context) {
+        while let Some(mediator) = courier.tether.as_mut().and_then(|tether| tether.next_trial(context)) {
+            if let Some(relay) = self.candidates.entry(Via::Relay, self.active_number(), context.now) {
+                let token = Token::new(context.now - self.born, relay.number, 0).into();
+                courier.signal_through(mediator, SignalBody::Probe { token, size: 0 }, context);
+            }
         }
     }
 

@@ -1,6 +1,8 @@
 //! A match that is put through restarts and partitions, all drawn from a seed. Each is healed, and then play
 //! and joins must go on.
 
+mod shift;
+
 use std::{
     collections::BTreeSet,
     fmt,
@@ -12,6 +14,7 @@ use muster_sdk::Event;
 use muster_shared::{Outcome, Path, RelayPolicy, limits::ATTEMPT};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
+use self::shift::Shift;
 use super::{Bridges, Packet, Player, Site, SiteId, Trial, World, is_mediator};
 
 const EPISODES: usize = 3;
@@ -32,7 +35,7 @@ enum Trouble {
     ApiDown,
     MediatorDown,
     GatewayDown,
-    /// The mediator runs, and nothing reaches or leaves it.
+    /// The mediators run, and nothing reaches or leaves them.
     MediatorCutOff,
     PeersCutApart,
     /// The host's site, or the client's, has no UDP.
@@ -75,6 +78,8 @@ impl Episode {
 pub struct Ordeal {
     trial: Trial,
     episodes: [Episode; EPISODES],
+    /// In a fleet, one follows each episode.
+    shifts: Option<[Shift; EPISODES]>,
 }
 
 impl Ordeal {
@@ -85,12 +90,21 @@ impl Ordeal {
         if trial.tenant.relay == RelayPolicy::Never {
             trial.tenant.relay = RelayPolicy::Fallback;
         }
-        Self { trial, episodes: [(); EPISODES].map(|()| Episode::draw(rng)) }
+        let episodes = [(); EPISODES].map(|()| Episode::draw(rng));
+        Self {
+            trial,
+            episodes,
+            shifts: rng.random_bool(0.5).then(|| [(); EPISODES].map(|()| Shift::draw(rng))),
+        }
     }
 
     /// An empty world for this ordeal.
     pub fn world(&self) -> World {
-        self.trial.world()
+        let mut world = self.trial.world();
+        if self.shifts.is_some() {
+            world.form_fleet();
+        }
+        world
     }
 
     /// Plays it out in `world`. The error names the promise that was broken.
@@ -98,7 +112,9 @@ impl Ordeal {
         let run = || {
             let mut stage = Stage::set(&self.trial, world)?;
             (1..).zip(&self.episodes).try_for_each(|(number, episode)| {
-                stage.endure(episode).map_err(|broken| format!("episode {number}: {broken}"))
+                stage.endure(episode).map_err(|broken| format!("episode {number}: {broken}"))?;
+                let shifted = self.shifts.map_or(Ok(()), |shifts| stage.shift(shifts[number - 1]));
+                shifted.map_err(|broken| format!("shift {number}: {broken}"))
             })
         };
         catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err("a panic".into()))
@@ -110,7 +126,8 @@ impl fmt::Display for Ordeal {
         write!(f, "{}", self.trial)?;
         self.episodes
             .iter()
-            .try_for_each(|Episode { troubles, span }| write!(f, "; {troubles:?} for {span:.1?}"))
+            .try_for_each(|Episode { troubles, span }| write!(f, "; {troubles:?} for {span:.1?}"))?;
+        self.shifts.iter().try_for_each(|shifts| write!(f, "; in a fleet whose node is {shifts:?}"))
     }
 }
 
