@@ -6,7 +6,7 @@ use muster_shared::{KeyHash, SessionId, TenantId, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    finding::{Found, ask_around, check_settled, seek},
+    finding::{Found, ask_around, seek},
     record::{LIFE, SessionRecord, State, generation},
 };
 use crate::{
@@ -62,7 +62,7 @@ pub(in crate::directory) async fn vacancy(
     let remains = match stored.as_ref().map(|stored| &stored.record.state) {
         Some(State::Ended(remains)) => Some(*remains),
         Some(_) => return Ok(None),
-        None => check_settled(app, fleet).map(|()| remembered)?,
+        None => remembered,
     };
     remains.inspect(|remains| app.store.recall(*remains, now()));
     let claim = fleet.get::<CodeClaim>(&key_of(app, tenant, code)).await?;

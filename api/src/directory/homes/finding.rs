@@ -4,12 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use muster_shared::{AttemptId, Epoch, SessionId, http::JoinRequest};
 use serde::{Deserialize, Serialize};
-use tokio::time::Instant;
 
 use super::{
     guesses::session_by_code,
     placement::heir,
-    record::{SessionRecord, State, generation},
+    record::{SessionRecord, State},
 };
 use crate::{
     Scope,
@@ -60,7 +59,7 @@ async fn find_unrecorded(app: &Arc<App>, fleet: &Fleet, id: SessionId) -> Result
     match seek(app, fleet, id).await? {
         Some((node, Found::Here)) => return Ok(Some(node)),
         Some((_, Found::Ended(remains))) => app.store.recall(remains, now()),
-        None => check_settled(app, fleet)?,
+        None => {}
     }
     Ok(None)
 }
@@ -97,19 +96,6 @@ pub(super) async fn ask_around<T, C: Call<Reply = Option<T>> + Clone>(
         }
     }
     nothing
-}
-
-/// Fails just after the store's return, when not every node may have announced itself again.
-pub(super) fn check_settled(app: &App, fleet: &Fleet) -> Result<(), Refusal> {
-    let (generation, since) = note_generation(app, fleet);
-    if generation > 1 && since.elapsed() < fleet.node_timeout() { Err(Refusal::moving()) } else { Ok(()) }
-}
-
-/// The store's generation, and when it was first seen.
-pub(super) fn note_generation(app: &App, fleet: &Fleet) -> (u64, Instant) {
-    let (mut seen, generation) = (app.directory.homes.seen.lock(), generation(fleet));
-    let latest = seen.filter(|(seen, _)| *seen == generation).unwrap_or((generation, Instant::now()));
-    *seen.insert(latest)
 }
 
 pub(super) fn is_live(fleet: &Fleet, home: (NodeId, Epoch)) -> bool {

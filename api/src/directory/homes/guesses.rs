@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     codes::{SeekCode, holder},
-    finding::{ask_around, check_settled},
+    finding::ask_around,
 };
 use crate::{
     app::{App, now},
@@ -62,7 +62,6 @@ async fn guess(
         fleet.tell_others(&WrongCode { tenant, guessers: guessers.to_vec() });
     }
     unclaimed?;
-    check_settled(app, fleet)?;
     Err(StoreError::NoCode.into())
 }
 

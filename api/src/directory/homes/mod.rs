@@ -17,7 +17,6 @@ use std::{hash::Hash, sync::Arc};
 use ahash::{AHashMap, AHashSet, RandomState};
 use muster_shared::{Epoch, SessionId};
 use parking_lot::Mutex;
-use tokio::time::Instant;
 
 use self::tenure::Tenure;
 pub(crate) use self::{
@@ -49,8 +48,6 @@ pub(crate) struct Homes {
     unwritten: Mutex<AHashSet<SessionId>>,
     /// Where other sessions were last found. A wrong entry costs a hop, since the node itself has the last word.
     known: Mutex<AHashMap<SessionId, (NodeId, Epoch)>>,
-    /// The latest generation of the store that was seen, and when.
-    seen: Mutex<Option<(u64, Instant)>>,
     adopting: Turns,
     guessing: Turns,
 }

@@ -5,7 +5,11 @@ use std::{sync::Arc, time::Duration};
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 
-use super::{adoption::take_in_orphans, finding::note_generation, handover::shed, record::LIFE};
+use super::{
+    adoption::take_in_orphans,
+    handover::shed,
+    record::{LIFE, generation},
+};
 use crate::{
     app::{App, now},
     fleet::Fleet,
@@ -14,6 +18,8 @@ use crate::{
 pub(super) const TICK: Duration = Duration::from_millis(100);
 /// How many sessions are written, adopted or handed over at a time.
 pub(super) const AT_ONCE: usize = 64;
+/// After an outage. A host's SDK waits up to 5 s between its tries.
+const COMEBACK: Duration = Duration::from_secs(10);
 
 /// Runs until it is dropped.
 pub(crate) async fn run(app: Arc<App>) {
@@ -31,7 +37,7 @@ async fn keep_records(app: &App, fleet: &Fleet) {
     let (homes, mut refreshed_in, mut refreshed_at) = (&app.directory.homes, 0, Instant::now());
     loop {
         sleep(TICK).await;
-        let (generation, _) = note_generation(app, fleet);
+        let generation = generation(fleet);
         if fleet.check().is_err() {
             continue;
         }
@@ -64,7 +70,7 @@ async fn keep_leases(app: &App, fleet: &Fleet) {
             Ok(()) => has_served = true,
             Err(_) => cut_off_at = has_served.then(Instant::now),
         }
-        if cut_off_at.is_some_and(|at| at.elapsed() < fleet.node_timeout() * 2) {
+        if cut_off_at.is_some_and(|at| at.elapsed() < fleet.node_timeout() + COMEBACK) {
             let (settings, now) = (app.settings(), now());
             let lease = settings.config.lease();
             for session in app.store.prolong(now + lease / 2, now + lease, now) {
