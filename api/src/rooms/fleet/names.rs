@@ -18,10 +18,10 @@ use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 use tokio::{
     sync::mpsc,
-    time::{Instant, timeout},
+    time::{Instant, sleep, timeout},
 };
 
-use super::{TOLD_WITHIN, live};
+use super::{NEWS, TOLD_WITHIN, live};
 use crate::{
     app::{App, now},
     fleet::{Call, Fleet, FleetError, NodeId, Record},
@@ -33,6 +33,8 @@ const LIFE: Duration = Duration::from_secs(3600);
 const RENEWED_AFTER: Duration = Duration::from_secs(1200);
 /// A gateway that was let open a room has done so, and said so, within this.
 const PROMISED_FOR: Duration = NAME_ASKED_WITHIN.saturating_add(Duration::from_secs(1));
+/// Every node tells of its rooms again in half of this.
+const CAUGHT_UP_WITHIN: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_secs(1);
 const SWAPS: usize = 4;
 const AT_ONCE: usize = 64;
@@ -119,8 +121,8 @@ impl Claims {
 
 /// Takes a name for this node, or returns the node that has it. The caller has the name's turn.
 pub(super) async fn claim(app: &Arc<App>, fleet: &Fleet, name: &Name) -> Result<Option<NodeId>, FleetError> {
-    fleet.check()?;
     // The store may have lost a claim that its node has yet to write again.
+    timeout(CAUGHT_UP_WITHIN, catch_up(app, fleet)).await.map_err(|_| FleetError::TimedOut)??;
     if let Some(node) =
         app.rooms.spread.atlas.named(name.tenant, name.dedicated, &name.text, Some(fleet.me()))
         && !has_yielded(app, fleet, node, name).await?
@@ -128,6 +130,17 @@ pub(super) async fn claim(app: &Arc<App>, fleet: &Fleet, name: &Name) -> Result<
         return Ok(Some(node));
     }
     write(app, fleet, name).await
+}
+
+async fn catch_up(app: &App, fleet: &Fleet) -> Result<(), FleetError> {
+    loop {
+        fleet.check()?;
+        let generation = *fleet.generation().borrow();
+        if app.rooms.spread.atlas.has_caught_up(generation, live(fleet).iter().map(|node| node.id)) {
+            return Ok(());
+        }
+        sleep(NEWS).await;
+    }
 }
 
 async fn write(app: &Arc<App>, fleet: &Fleet, name: &Name) -> Result<Option<NodeId>, FleetError> {

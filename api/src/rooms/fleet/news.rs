@@ -156,7 +156,7 @@ pub(super) async fn run(app: &App, fleet: &Fleet) {
     for tick in (0..TICKS_PER_BEAT).cycle() {
         let is_fresh = generations.has_changed().unwrap_or(false);
         if is_fresh {
-            generations.mark_unchanged();
+            spread.atlas.doubt(*generations.borrow_and_update());
             fleet.tell_others(&RetellRooms { node: None });
         }
         let all = is_fresh || (tick == 0 && spread.teller.is_asked_for_all.swap(false, Relaxed));

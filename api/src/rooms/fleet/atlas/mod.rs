@@ -5,6 +5,8 @@ mod choice;
 #[cfg(test)]
 mod tests;
 
+use std::time::Duration;
+
 use ahash::AHashMap;
 use muster_shared::{
     Epoch, TenantId, Timestamp,
@@ -13,12 +15,15 @@ use muster_shared::{
 };
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use tokio::sync::Notify;
+use tokio::{sync::Notify, time::Instant};
 
 use self::chart::{Chart, Entry};
 pub(super) use self::choice::Choice;
 use super::news::{Change, RoomNews};
 use crate::fleet::{Node, NodeId};
+
+/// Every live node has written its claims again by then, so one that stays silent holds up no more.
+const DOUBTED_FOR: Duration = Duration::from_secs(10);
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(in crate::rooms) struct Sighting {
@@ -39,6 +44,8 @@ pub(in crate::rooms) struct Atlas {
 struct State {
     charts: AHashMap<TenantId, Chart>,
     sources: AHashMap<NodeId, Source>,
+    /// The fleet's generation that all news was last doubted for, and when.
+    doubted: Option<(u64, Instant)>,
 }
 
 /// How far one node's news has been followed.
@@ -65,7 +72,7 @@ impl Atlas {
 
     /// Returns whether news was missed, so that the node must tell of all its rooms again.
     pub(super) fn hear(&self, node: NodeId, news: RoomNews) -> bool {
-        let State { charts, sources } = &mut *self.state.lock();
+        let State { charts, sources, .. } = &mut *self.state.lock();
         let source = sources.entry(node).or_insert_with(|| Source::new(news.epoch));
         if news.begins {
             (source.telling, source.following) = (source.telling + 1, Following::Telling);
@@ -84,7 +91,7 @@ impl Atlas {
 
     /// Takes in what came with an answer, after the news numbered `serial`, unless later news has overtaken it.
     pub(super) fn glimpse(&self, node: NodeId, epoch: Epoch, serial: u64, change: Change) {
-        let State { charts, sources } = &mut *self.state.lock();
+        let State { charts, sources, .. } = &mut *self.state.lock();
         let source = sources.entry(node).or_insert_with(|| Source::new(epoch));
         if source.epoch != epoch || source.serial <= serial {
             apply(charts, node, source.telling, change);
@@ -93,11 +100,27 @@ impl Atlas {
 
     /// Forgets the nodes that have gone, and tickets that have ended.
     pub(super) fn tidy(&self, now: Timestamp, is_gone: impl Fn(NodeId, Epoch) -> bool) {
-        let State { charts, sources } = &mut *self.state.lock();
+        let State { charts, sources, .. } = &mut *self.state.lock();
         for (node, _) in sources.extract_if(|&node, source| is_gone(node, source.epoch)) {
             charts.values_mut().for_each(|chart| chart.remove_if(|entry| entry.node == node));
         }
         charts.values_mut().for_each(|chart| chart.latest.retain(|_, &mut (_, until)| now < until));
+    }
+
+    /// News may have been lost, so every node must tell of all its rooms again.
+    pub(super) fn doubt(&self, generation: u64) {
+        let mut state = self.state.lock();
+        state.doubted = Some((generation, Instant::now()));
+        state.sources.values_mut().for_each(|source| source.following = Following::Lost);
+    }
+
+    /// Whether it lacks no room that was opened before `generation` began.
+    pub(super) fn has_caught_up(&self, generation: u64, nodes: impl IntoIterator<Item = NodeId>) -> bool {
+        let State { sources, doubted, .. } = &*self.state.lock();
+        let is_whole = sources.values().all(|source| source.following == Following::Whole)
+            && nodes.into_iter().all(|node| sources.contains_key(&node));
+        doubted
+            .is_some_and(|(doubted, at)| doubted == generation && (is_whole || at.elapsed() >= DOUBTED_FOR))
     }
 
     pub(super) fn has_heard_all(&self, nodes: &[Node]) -> bool {

@@ -54,3 +54,16 @@ fn an_answer_counts_unless_news_has_overtaken_it_or_it_is_another_nodes() {
     atlas.tidy(Timestamp(0), |node, _| node == NODE);
     assert!(ids(&atlas).is_empty());
 }
+
+#[test]
+fn after_a_loss_it_has_caught_up_only_once_every_node_has_told_all_again() {
+    let atlas = Atlas::default();
+    atlas.doubt(1);
+    assert!(!atlas.has_caught_up(1, [NODE]));
+    atlas.hear(NODE, news(1, [true, true], &[1]));
+    assert!(atlas.has_caught_up(1, [NODE]) && !atlas.has_caught_up(2, [NODE]));
+    atlas.doubt(2);
+    assert!(atlas.hear(NODE, news(2, [false, false], &[])) && !atlas.has_caught_up(2, []));
+    atlas.hear(NODE, news(3, [true, true], &[1]));
+    assert!(atlas.has_caught_up(2, [NODE]));
+}
