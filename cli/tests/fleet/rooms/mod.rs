@@ -1,5 +1,8 @@
 //! Rooms, dedicated servers and bridges across nodes. Each node is a region, so a room opens where it is asked for.
 
+#[path = "../../rooms/bridged.rs"]
+mod bridged;
+mod bridges;
 mod dedicated;
 mod seats;
 
