@@ -143,7 +143,8 @@ mod tests {
                         wanted = next.map(Some);
                     }
                     (4 | 5, None | Some(Some(_))) => {
-                        if copies.advance(bus.pop_front().unwrap_or_default()).await == Err(Gap) {
+                        let changes = bus.pop_front().unwrap_or_default();
+                        if copies.advance(changes).await == Err(Gap) {
                             (wanted, gaps) = (Some(None), gaps + 1);
                         }
                     }
