@@ -95,6 +95,17 @@ fn play_goes_on_without_the_store_and_the_listings_come_back_to_an_empty_one() {
 }
 
 #[test]
+fn every_route_leaves_a_node_that_is_drained_or_killed() {
+    let Some(_) = Store::single() else { return };
+    for fault in ["drain --nodes=2", "kill-node --nodes=2"] {
+        let recovery = &outlived(fault, 1)["recoveries"][0];
+        assert!(recovery["ends_there_before"].as_u64() > Some(0), "{recovery}");
+        assert!(recovery["routes_elsewhere_after"].as_u64() >= Some(4), "{recovery}");
+        assert_eq!(recovery["ends_there_after"], 0, "{recovery}");
+    }
+}
+
+#[test]
 fn options_that_cannot_apply_are_named() {
     for (arguments, named) in [
         ("upgrade --outage=1s", "--outage"),

@@ -159,6 +159,7 @@ impl Arena {
         if let Some((peer, (period, _))) = state.peer.zip(self.period) {
             let datagram =
                 state.stream.next(period, since(origin, SystemTime::now()), due.elapsed(), tallies);
+            station.relay = None;
             // What a connection that has ended cannot send counts as lost.
             let _ = station.sdk.send(peer, &datagram);
         }

@@ -20,7 +20,7 @@ pub(in crate::scenario) struct Station {
     pub(in crate::scenario) sdk: SharedSocket,
     /// While this is set, no UDP leaves or arrives.
     pub(in crate::scenario) is_cut_off: bool,
-    /// Where the last relayed datagram for the game's peer went.
+    /// The mediator to which the last frame's datagram went, unless it went direct or by a bridge.
     pub(in crate::scenario) relay: Option<SocketAddr>,
     socket: UdpSocket,
     /// The host, the ticket, and when to show it next.
