@@ -129,6 +129,8 @@ pub enum Command {
     ShareNames(bool),
     /// Answers [`Event::ClaimName`]. A refusal has the outcome and the detail that the player is told.
     NameClaimed(RequestId, Result<(), (Outcome, String)>),
+    /// Answers [`Event::Authenticate`] when the API cannot judge just now, so that the player may try again.
+    Unjudged(RequestId),
 }
 
 /// From a gateway to the API.

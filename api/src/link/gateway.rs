@@ -245,11 +245,15 @@ impl Peer for GatewayLink {
 /// A revocation is either seen here, or its cut follows the verdict.
 fn give_verdict(app: &App, request: RequestId, applicant: Option<Applicant>) {
     app.gateway.line.send(|_, _| {
-        let standing = applicant.filter(|Applicant { tenant, player, .. }| {
-            check_admission(app, tenant.id, player.subject, player.vouched_at).is_ok()
+        let judged = applicant.map(|applicant| {
+            let Applicant { tenant, player, .. } = &applicant;
+            check_admission(app, tenant.id, player.subject, player.vouched_at)
+                .map(|()| (tenant.id, applicant.person()))
         });
-        let admitted = standing.map(|applicant| (applicant.tenant.id, applicant.person()));
-        Some(Command::Verdict { request, admitted })
+        Some(match judged {
+            Some(Err(refusal)) if refusal.code() == Outcome::Unavailable => Command::Unjudged(request),
+            judged => Command::Verdict { request, admitted: judged.and_then(Result::ok) },
+        })
     });
 }
 

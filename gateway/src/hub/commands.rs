@@ -55,6 +55,7 @@ pub(super) fn obey(core: &Arc<Core>, command: Command) {
                 )));
             }
         }
+        Command::Unjudged(request) => drop(core.questions.remove(&request)),
         Command::ShareNames(shares) => core.shares_names.store(shares, Ordering::SeqCst),
         Command::NameClaimed(request, claimed) => {
             if let Some(question) = core.name_questions.remove(&request) {

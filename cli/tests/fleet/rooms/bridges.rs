@@ -29,7 +29,8 @@ fn bridged_peers_play_on_when_their_gateway_drains_and_when_the_next_is_killed()
     kill(gateway(first), Signal::SIGTERM).unwrap();
     let have_moved = || {
         pair.exchange(b"moving");
-        Ok(ensure!(bridged_at(&fleet, first) == 0))
+        ensure!(bridged_at(&fleet, first) == 0);
+        Ok(())
     };
     until("they have left the draining gateway", have_moved).unwrap();
     pair.exchange(b"after the drain");

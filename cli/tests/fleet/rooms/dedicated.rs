@@ -71,7 +71,8 @@ fn a_server_is_used_through_any_node_and_registers_again_when_its_own_drains_or_
     assert_eq!(server.muster.admit(tickets[0].ticket.expose()), Err(TicketError::Spent));
     let is_counted = || {
         server.frame();
-        Ok(ensure!(listed(&lobbies[left], "named")?.iter().map(|room| room.players).eq([1])))
+        ensure!(listed(&lobbies[left], "named")?.iter().map(|room| room.players).eq([1]));
+        Ok(())
     };
     until("another node shows its report", is_counted).unwrap();
 

@@ -34,7 +34,10 @@ fn regional(store: &Store, count: usize) -> Fleet {
                 region: Some(format!(" R{region}")),
                 ..RoomTerms::default()
             };
-            let is_there = || Ok(ensure!(is_at(&lobby.ticket(&RoomOptions::quick(terms.clone()))?, home)));
+            let is_there = || {
+                ensure!(is_at(&lobby.ticket(&RoomOptions::quick(terms.clone()))?, home));
+                Ok(())
+            };
             until("a region's room is at its gateway", is_there).unwrap();
         }
     }

@@ -11,6 +11,7 @@ use muster_sdk::{
 use muster_shared::room::{AuthResult, FromClient, FromGateway};
 use reqwest::Method;
 use serde_json::json;
+use tokio_tungstenite::tungstenite::Message;
 
 use super::{ask, guest, is_at, listed, named, operate, regional};
 
@@ -52,8 +53,12 @@ fn seat(node: &Service, options: &RoomOptions) -> RoomTicket {
 
 /// A guest's `ROOM_CREATE`, once its answer is not "try again".
 fn create_at(node: &Service, name: &str) -> Result<(RoomId, Player), (Outcome, String)> {
-    let mut player = Player::connect(&node.realtime).unwrap();
-    player.authenticate("").unwrap();
+    let admit = || {
+        let mut player = Player::connect(&node.realtime)?;
+        ensure!(player.authenticate("")? == AuthResult::Guest);
+        Ok(player)
+    };
+    let mut player = until("a guest is admitted", admit).unwrap();
     let create = || {
         player.send(FromClient::RoomCreate(name.into()))?;
         let answer = player.until(|envelope| match envelope {
@@ -78,7 +83,8 @@ fn racing_askers_share_one_named_room_and_fill_matched_ones(fleet: &Fleet) {
         let lobby = guest(node).lobby();
         let shows_all = || {
             let taken = listed(&lobby, "ctf")?.into_iter().map(|room| (room.id, usize::from(4 - room.free)));
-            Ok(ensure!(taken.eq(rooms.clone())))
+            ensure!(taken.eq(rooms.clone()));
+            Ok(())
         };
         until("each node lists them in order", shows_all).unwrap();
         let full = rooms.iter().find(|&(_, &size)| size == 4).unwrap().0;
@@ -116,7 +122,8 @@ fn any_operator_lists_and_closes_a_room(fleet: &Fleet) {
     let (room, lobby) = (seat(fleet.node(0), &named("doomed")).room.id, guest(fleet.node(1)).lobby());
     let is_listed = |wanted| {
         let rooms = operate(fleet.node(2), Method::GET, "rooms?limit=200", &json!({}))?;
-        Ok(ensure!(rooms.contains(&room.to_string()) == wanted))
+        ensure!(rooms.contains(&room.to_string()) == wanted);
+        Ok(())
     };
     until("the operator sees it", || is_listed(true)).unwrap();
     operate(fleet.node(2), Method::DELETE, &format!("rooms/{room}"), &json!({})).unwrap();
@@ -129,19 +136,25 @@ fn rooms_play_on_without_the_store_and_keep_their_names(fleet: &Fleet, store: &S
     let tickets = [0, 1].map(|node| seat(fleet.node(node), &named("hardy")));
     let (mut first, lobby) = (member(&tickets[0]), guest(fleet.node(1)).lobby());
     store.stop();
-    let is_down = || Ok(ensure!(listed(&lobby, "named").is_err()));
+    let is_down = || {
+        ensure!(listed(&lobby, "named").is_err());
+        Ok(())
+    };
     until("the node misses its store", is_down).unwrap();
     assert_eq!(lobby.ticket(&named("hardy")).unwrap_err().outcome(), Outcome::Unavailable);
     member(&tickets[1]).reach(&mut first).unwrap();
+    let mut newcomer = Player::connect(&fleet.node(1).realtime).unwrap();
+    assert_eq!(newcomer.authenticate("").unwrap(), AuthResult::Failed);
+    let close = newcomer.socket.read().unwrap();
+    assert!(matches!(&close, Message::Close(Some(frame)) if frame.reason == "unavailable"), "{close:?}");
 
     store.start_empty().unwrap();
     assert_eq!(create_at(fleet.node(2), "hardy").err().unwrap().0, Outcome::Conflict);
     assert_eq!(ask(&lobby, &named("hardy")).unwrap().room.id, tickets[0].room.id);
     let are_claimed = || {
         let claims: Vec<String> = redis::cmd("KEYS").arg("*room_name*").query(&mut store.connection()?)?;
-        Ok(ensure!(
-            claims.len() >= listed(&lobby, "named")?.iter().filter(|room| !room.name.is_empty()).count()
-        ))
+        ensure!(claims.len() >= listed(&lobby, "named")?.iter().filter(|room| !room.name.is_empty()).count());
+        Ok(())
     };
     until("the claims are written again", are_claimed).unwrap();
     (0..3).for_each(|node| fleet.await_ready(node).unwrap());
