@@ -76,6 +76,8 @@ pub struct Config {
     /// The store that this node shares with others. Without it, the node is the whole service.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fleet: Option<FleetConfig>,
+    /// When new work is refused.
+    pub overload: edge::OverloadConfig,
 }
 
 impl Default for Config {
@@ -109,6 +111,7 @@ impl Default for Config {
             rates: edge::AddressRates::default(),
             idempotency: edge::IdempotencyConfig::default(),
             fleet: None,
+            overload: edge::OverloadConfig::default(),
         }
     }
 }
@@ -165,6 +168,7 @@ impl Config {
         }
         self.trust().validate("api.trusted_proxies")?;
         self.connections.validate()?;
+        self.overload.validate()?;
         self.idempotency.validate()
     }
 

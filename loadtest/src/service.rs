@@ -70,6 +70,12 @@ impl Options {
         self
     }
 
+    /// The mediator's address alone.
+    pub fn udp_ip(mut self, ip: IpAddr) -> Self {
+        self.launch.udp.set_ip(ip);
+        self
+    }
+
     /// Any other argument of `muster up`.
     pub fn flag(mut self, flag: impl Into<String>) -> Self {
         self.launch.flags.push(flag.into());

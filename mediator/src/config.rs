@@ -47,6 +47,26 @@ pub struct Config {
     /// A group, by name or number, whose members may use the control socket: for an API under another user.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub control_group: Option<String>,
+    /// When a worker refuses new sessions and attempts.
+    pub overload: OverloadConfig,
+}
+
+/// The `[mediator.overload]` table. Both thresholds must be reached, and most of the traffic must be play.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OverloadConfig {
+    /// Whether a saturated worker refuses new work.
+    pub enabled: bool,
+    /// The share of its core that a worker uses.
+    pub busy_percent: u8,
+    /// The share of its datagrams that the kernel drops at the relay's sockets.
+    pub loss_percent: u8,
+}
+
+impl Default for OverloadConfig {
+    fn default() -> Self {
+        Self { enabled: true, busy_percent: 90, loss_percent: 1 }
+    }
 }
 
 impl Default for Config {
@@ -63,6 +83,7 @@ impl Default for Config {
             max_attempts: 500_000,
             max_routes: 1_000_000,
             control_group: None,
+            overload: OverloadConfig::default(),
         }
     }
 }
@@ -84,6 +105,8 @@ impl Config {
         self.validate_observe()?;
         self.validate_advertise()?;
         self.validate_budget()?;
+        percentage("overload.busy_percent", self.overload.busy_percent)?;
+        percentage("overload.loss_percent", self.overload.loss_percent)?;
         within("workers", self.workers.unwrap_or(1), Shard::COUNT)?;
         within("receive_buffers", self.receive_buffers, MAX_RECEIVE_BUFFERS)?;
         within("max_sessions", self.max_sessions, i32::MAX as usize)?;
@@ -110,7 +133,8 @@ impl Config {
             max_sessions,
             max_attempts,
             max_routes,
-            control_group
+            control_group,
+            overload
         );
         keys.into_iter().filter_map(|(key, differs)| differs.then_some(key)).collect()
     }
@@ -221,6 +245,10 @@ fn within(key: &'static str, value: usize, most: usize) -> Result<(), ConfigErro
         return Ok(());
     }
     refuse(key, format!("{value} is out of range; give 1 to {most}, or remove the key for the default"))
+}
+
+fn percentage(key: &'static str, value: u8) -> Result<(), ConfigError> {
+    if value <= 100 { Ok(()) } else { refuse(key, format!("{value} is no percentage; give 0 to 100")) }
 }
 
 fn one_per_family(key: &'static str, ips: impl Iterator<Item = IpAddr>) -> Result<(), ConfigError> {

@@ -13,9 +13,10 @@ mod plan;
 mod stats;
 mod threads;
 mod upgrade;
+mod warmth;
 mod worker;
 
-pub use config::{Backend, Config, ConfigError, UnknownBackend};
+pub use config::{Backend, Config, ConfigError, OverloadConfig, UnknownBackend};
 pub use daemon::Mediator;
 pub use error::StartError;
 pub use upgrade::{Heir, Successor, UpgradeError};

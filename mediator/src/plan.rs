@@ -10,11 +10,12 @@ use std::{
 use muster_shared::{Epoch, KeyRing, Shard};
 
 use crate::{
-    Backend, Config, StartError,
+    Backend, Config, OverloadConfig, StartError,
     driver::{Driver, Group, Lane, Mmsg, Socket, Uring},
     engine::{Engine, Settings},
     threads::{Threads, allowed_cores, pin_to},
-    worker::{Cue, Standby, Worker, mailbox::Switchboard},
+    warmth,
+    worker::{Cue, Standby, Strain, Worker, mailbox::Switchboard},
 };
 
 pub(crate) const LISTENER_LANES: &[Lane] = &[Lane::Requests, Lane::Relay];
@@ -142,6 +143,7 @@ impl<'a> Plan<'a> {
             sockets: self.sockets[worker].clone(),
             buffers: self.config.receive_buffers,
             budget: self.config.latency_budget(),
+            overload: self.config.overload,
             backend,
         }
     }
@@ -155,6 +157,7 @@ struct Launch {
     sockets: Arc<[Socket]>,
     buffers: usize,
     budget: Duration,
+    overload: OverloadConfig,
     backend: Backend,
 }
 
@@ -169,7 +172,13 @@ impl Launch {
         self.core.into_iter().for_each(pin_to);
         let index = self.settings.worker;
         let waker = &board.mailboxes[index].waker;
-        let worker = Worker::new(Engine::new(self.settings, self.seed), board, index, self.budget);
+        let strain = Strain::new(self.overload, self.sockets.clone());
+        let mut engine = Engine::new(self.settings, self.seed);
+        let _heap = standby.is_some().then(|| {
+            engine.warm();
+            warmth::heap(warmth::STATE_BYTES / board.mailboxes.len())
+        });
+        let worker = Worker::new(engine, board, index, self.budget, strain);
         let report = |result| ready.send(result).map_err(io::Error::other);
         if self.backend == Backend::Mmsg {
             let driver = Mmsg::new(self.sockets, waker.clone(), self.buffers);

@@ -35,6 +35,7 @@ pub(crate) struct Snapshot {
     pub(crate) traffic: Traffic,
     /// The processor time that its thread has used.
     pub(crate) cpu: Duration,
+    pub(crate) is_overloaded: bool,
 }
 
 /// A name, its help text, and how to read it.
@@ -53,6 +54,7 @@ const PER_WORKER: &[Metric] = &[
     ("attempts", "Attempts held, spent or not.", |s| s.engine.attempts as u64),
     ("cuts_blurred_total", "Cuts that found no room to be remembered exactly.", |s| s.engine.cuts_blurred),
     ("routes", "Routes held.", |s| s.engine.routes as u64),
+    ("overloaded", "Whether the worker refuses new sessions.", |s| s.is_overloaded.into()),
 ];
 
 const SUMMED: &[Metric] = &[

@@ -19,6 +19,8 @@ use crate::{
 pub const VERSION: u16 = 1;
 /// The largest message.
 pub const MAX_FRAME_BYTES: usize = 1 << 20;
+/// The most tenants of one service. Their metrics fit in one frame.
+pub const MAX_TENANTS: u16 = 4096;
 
 /// The API's first message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -236,6 +238,32 @@ pub enum Event {
         /// When that goes stale without another report.
         fresh_until: Timestamp,
     },
+    /// A worker is saturated, or has no room for a presence. Repeated for as long as that lasts.
+    Overloaded {
+        /// Its shards, which should be given no new session.
+        shards: Shards,
+        /// When this word lapses.
+        until: Timestamp,
+    },
+}
+
+/// A set of shards. Shard `n` is bit `n % 8` of byte `n / 8`, from the least significant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shards([u8; Shard::COUNT / 8]);
+
+impl Shards {
+    /// Whether `shard` is in the set.
+    pub const fn contains(&self, Shard(number): Shard) -> bool {
+        self.0[number as usize / 8] >> (number % 8) & 1 == 1
+    }
+}
+
+impl FromIterator<Shard> for Shards {
+    fn from_iter<I: IntoIterator<Item = Shard>>(shards: I) -> Self {
+        let mut set = Self::default();
+        shards.into_iter().for_each(|Shard(number)| set.0[usize::from(number / 8)] |= 1 << (number % 8));
+        set
+    }
 }
 
 /// One value of a metric. A name that ends in `_total` is a counter, and any other a gauge.

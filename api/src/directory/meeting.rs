@@ -156,7 +156,11 @@ impl Attempt {
 fn not_opened(outcome: Outcome) -> Refusal {
     match outcome {
         Outcome::HostUnreachable => StoreError::HostAbsent.into(),
-        Outcome::Overloaded => Refusal::new(outcome, "the mediator's attempt table is full; try again later"),
+        Outcome::Overloaded => Refusal::new(
+            outcome,
+            "the mediator is saturated, or its attempt table is full; wait for Retry-After",
+        )
+        .retry_after(crate::edge::RETRY_OVERLOADED),
         Outcome::Unavailable => Refusal::mediator_down(),
         _ => Refusal::new(
             Outcome::Unavailable,

@@ -27,10 +27,9 @@ pub(crate) mod replica;
 mod revision;
 pub(crate) mod scalar;
 mod sessions;
+mod shards;
 pub(crate) mod title;
 mod upkeep;
-
-use std::sync::atomic::{AtomicU8, Ordering};
 
 use muster_shared::Shard;
 use utoipa_axum::routes;
@@ -56,13 +55,13 @@ pub(crate) struct Directory {
     pub(crate) homes: homes::Homes,
     probes: Probes,
     followers: replica::Followers,
-    next_shard: AtomicU8,
+    pub(crate) shards: shards::Dealer,
 }
 
 impl Directory {
     /// Taking turns spreads even a few sessions evenly over the mediator's workers.
     pub(crate) fn next_shard(&self) -> Shard {
-        Shard(self.next_shard.fetch_add(1, Ordering::Relaxed))
+        self.shards.deal()
     }
 }
 

@@ -1,5 +1,5 @@
-//! The edge's tables: `[api.tls]`, `[api.connections]`, `[api.rates]`, `[api.idempotency]` and
-//! `[tenant.rates]`.
+//! The edge's tables: `[api.tls]`, `[api.connections]`, `[api.rates]`, `[api.idempotency]`,
+//! `[api.overload]` and `[tenant.rates]`.
 
 use serde::{Deserialize, Serialize};
 
@@ -142,7 +142,7 @@ const LEAST_HOST_RATE: u64 = 60;
 pub struct IdempotencyConfig {
     /// How long an answer is kept.
     pub seconds: u64,
-    /// How many are kept. Past it, the oldest are forgotten early.
+    /// How many are kept. Past it, the tenant that has the most loses its oldest early.
     pub max_keys: usize,
     /// How large they may be together, with the same effect.
     pub max_bytes: usize,
@@ -159,5 +159,28 @@ impl IdempotencyConfig {
         check_range("api.idempotency.seconds", self.seconds, 1..=24 * 60 * 60)?;
         check_range("api.idempotency.max_keys", self.max_keys as u64, 1..=100_000_000)?;
         check_range("api.idempotency.max_bytes", self.max_bytes as u64, 1 << 16..=1 << 40)
+    }
+}
+
+/// The `[api.overload]` table: when requests that no running match needs are refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OverloadConfig {
+    /// How many of them may be running at once.
+    pub max_running: usize,
+    /// How many tasks of any kind may stay waiting for a core.
+    pub max_queued: usize,
+}
+
+impl Default for OverloadConfig {
+    fn default() -> Self {
+        Self { max_running: 8192, max_queued: 2048 }
+    }
+}
+
+impl OverloadConfig {
+    pub(crate) fn validate(self) -> Result<(), ConfigError> {
+        check_range("api.overload.max_running", self.max_running as u64, 1..=100_000_000)?;
+        check_range("api.overload.max_queued", self.max_queued as u64, 1..=100_000_000)
     }
 }

@@ -59,7 +59,13 @@ impl Counters {
         self.replays.fetch_add(1, Relaxed);
     }
 
-    pub(super) fn samples(&self, public: usize, operator: usize, keys: usize) -> Vec<Sample> {
+    pub(super) fn samples(
+        &self,
+        public: usize,
+        operator: usize,
+        keys: usize,
+        (running, shed): (u64, u64),
+    ) -> Vec<Sample> {
         let read = |counts: &[AtomicU64]| counts.iter().map(|count| count.load(Relaxed)).collect();
         let open = vec![public as u64, operator as u64];
         let families: [(_, _, _, &[&str], Vec<u64>); 4] = [
@@ -71,6 +77,8 @@ impl Counters {
         let mut samples = vec![
             sample("idempotency_keys", "Answers kept for repeated requests.", keys as u64),
             sample("idempotent_replays_total", "Answers given again.", self.replays.load(Relaxed)),
+            sample("new_work_running", "Running requests of the kinds that are shed.", running),
+            sample("shed_total", "Requests refused because the API was overloaded.", shed),
         ];
         for (name, help, label, words, values) in families {
             samples.extend(words.iter().zip(values).map(|(&word, value)| Sample {

@@ -20,6 +20,7 @@ use super::{
     Side, cors,
     counters::Cut,
     idempotency::{self, Repeatable},
+    overload,
     rates::{Kind, Meter},
     verdict::Verdict,
 };
@@ -86,6 +87,8 @@ impl Front {
         let Some(kind) = Kind::of(&head.method, head.uri.path()) else {
             return Ok(route(self.routes.clone(), head, body).await);
         };
+        let is_new = overload::is_new_work(&head.method, head.uri.path());
+        let _running = is_new.then(|| overload::admit_unless_overloaded(&self.app)).transpose()?;
         let verdict = Verdict::reach(&self.app, &head.headers).await;
         if let Some(Caller::Publisher(_)) = verdict.caller() {
             self.pass.vouch();
@@ -148,6 +151,10 @@ pub(crate) async fn answer_here(app: &App, mut head: Parts, body: Bytes) -> Repl
     if side == Side::Operator {
         return Ok(route(routes, head, body).await);
     }
+    // One that came in at this node has its verdict, and has been let in already.
+    let is_new =
+        head.extensions.get::<Verdict>().is_none() && overload::is_new_work(&head.method, head.uri.path());
+    let _running = is_new.then(|| overload::admit_unless_overloaded(app)).transpose()?;
     // A lease that was unknown here may have been adopted since.
     let verdict = match head.extensions.remove::<Verdict>().filter(|verdict| !verdict.is_ended_lease()) {
         Some(verdict) => verdict,
@@ -157,12 +164,15 @@ pub(crate) async fn answer_here(app: &App, mut head: Parts, body: Bytes) -> Repl
 }
 
 async fn carry_out(app: &App, routes: Router, verdict: Verdict, mut head: Parts, body: Bytes) -> Reply {
-    let repeatable = if verdict.caller().is_some() { Repeatable::of(&head, &body)? } else { None };
+    let tenant = verdict.caller().map(Caller::tenant_id);
+    let repeatable = if tenant.is_some() { Repeatable::of(&head, &body)? } else { None };
     head.extensions.insert(verdict);
-    let Some(repeatable) = repeatable else { return Ok(route(routes, head, body).await) };
+    let Some((repeatable, tenant)) = repeatable.zip(tenant) else {
+        return Ok(route(routes, head, body).await);
+    };
     // The key is kept here, and must not be claimed again if the route forwards the request.
     head.headers.remove(&idempotency::KEY);
-    Box::pin(repeatable.answer_once(app, route(routes, head, body))).await
+    Box::pin(repeatable.answer_once(app, tenant, route(routes, head, body))).await
 }
 
 async fn route(routes: Router, head: Parts, body: Bytes) -> Response {

@@ -7,6 +7,7 @@ mod counters;
 mod front;
 pub(crate) mod idempotency;
 mod listener;
+mod overload;
 mod pace;
 mod rates;
 mod source;
@@ -22,10 +23,11 @@ use axum::{Router, http::HeaderMap};
 use muster_edge::{Gate, Origins, Proxies};
 use muster_shared::control::Sample;
 
-use self::{counters::Counters, idempotency::Ledger, rates::Buckets, tls::Certificates};
+use self::{counters::Counters, idempotency::Ledger, overload::Overload, rates::Buckets, tls::Certificates};
 pub(crate) use self::{
     front::answer_here,
     listener::serve,
+    overload::{RETRY_OVERLOADED, admit_unless_overloaded},
     public::*,
     rates::{Kind, Meter},
     source::Source,
@@ -35,7 +37,9 @@ use crate::{ConfigError, Setup, app::App};
 pub(crate) mod public {
     pub use muster_edge::{AddressRange, ForwardingHeader, TlsConfig};
 
-    pub use super::config::{AddressRates, ConnectionsConfig, IdempotencyConfig, TenantRates};
+    pub use super::config::{
+        AddressRates, ConnectionsConfig, IdempotencyConfig, OverloadConfig, TenantRates,
+    };
 }
 
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(1);
@@ -75,6 +79,7 @@ pub(crate) struct Edge {
     proxies: Proxies,
     buckets: Buckets,
     ledger: Arc<Ledger>,
+    overload: Overload,
     counters: Counters,
 }
 
@@ -87,6 +92,7 @@ impl Edge {
             proxies: Proxies::new("api"),
             buckets: Buckets::new(),
             ledger: Arc::default(),
+            overload: Overload::default(),
             counters: Counters::default(),
         }
     }
@@ -102,7 +108,12 @@ impl Edge {
 /// The edge's metrics.
 pub(crate) fn samples(app: &App) -> Vec<Sample> {
     let edge = &app.edge;
-    edge.counters.samples(edge.public_gate.open(), edge.operator_gate.open(), edge.ledger.kept())
+    edge.counters.samples(
+        edge.public_gate.open(),
+        edge.operator_gate.open(),
+        edge.ledger.kept(),
+        edge.overload.counts(),
+    )
 }
 
 /// Follows the certificates' files, and forgets what has expired.
@@ -110,6 +121,7 @@ pub(crate) async fn run(app: Arc<App>) {
     loop {
         tokio::time::sleep(UPKEEP_INTERVAL).await;
         let settings = app.settings.load_full();
+        app.edge.overload.look(settings.config.overload);
         app.edge.ledger.trim(&settings.config.idempotency);
         settings.edge.certificates.refresh().await;
     }

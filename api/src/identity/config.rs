@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use muster_edge::check_secret_name;
+use muster_shared::control::MAX_TENANTS;
 use muster_shared::{RelayPolicy, TenantId, limits};
 use serde::{Deserialize, Serialize};
 
@@ -172,6 +173,12 @@ impl TenantConfig {
 
     /// Checks every tenant, and that no two share a name or a publisher key. It reads no file or secret.
     pub fn validate_all(tenants: &[Self]) -> Result<(), ConfigError> {
+        if tenants.len() > MAX_TENANTS.into() {
+            let (count, most) = (tenants.len(), MAX_TENANTS);
+            let problem =
+                format!("there are {count}, and a mediator holds {most}; spread them over several services");
+            return Err(ConfigError::new("tenant", problem));
+        }
         let (mut ids, mut owners) = (HashSet::new(), HashMap::new());
         for tenant in tenants {
             tenant.validate()?;

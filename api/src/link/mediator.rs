@@ -150,6 +150,7 @@ impl Peer for Link {
                 return app.link.answer_opening(attempt, Err(outcome));
             }
             Event::Arrivals { .. } => return,
+            Event::Overloaded { shards, until } => return app.directory.shards.close(&shards, until),
             Event::Stats(samples) => {
                 return app.link.0.waiting(|waiting| waiting.scrapes.answer(&samples)).unwrap_or_default();
             }

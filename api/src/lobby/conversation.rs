@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     app::{App, now},
-    edge::{Kind, Meter},
+    edge::{Kind, Meter, admit_unless_overloaded},
     http::{Refusal, parse_json},
     identity::{self, Caller, Tenant, credential::PlayerClaims},
     rooms::{Applicant, Wish, discovery, seating},
@@ -86,6 +86,7 @@ async fn join(
     (tenant, claims): Login,
     request: JoinRoom,
 ) -> Result<Response, Refusal> {
+    let _running = admit_unless_overloaded(meter.app)?;
     meter.admit(Kind::Join, Some(&Caller::Player(tenant.clone(), claims.clone())), &[])?;
     let JoinRoom { id, room, create, terms, dedicated } = request;
     let wish = Wish::new(room, create, terms, dedicated)?;
@@ -95,6 +96,7 @@ async fn join(
 
 async fn list(meter: &Meter<'_>, (tenant, claims): Login, request: &ListRooms) -> Result<Response, Refusal> {
     let (ListRooms { id, filter, limit, cursor }, own) = (request, tenant.id);
+    let _running = admit_unless_overloaded(meter.app)?;
     meter.admit(Kind::Other, Some(&Caller::Player(tenant, claims)), &[])?;
     let page = discovery::page(meter.app, own, filter, limit.map(usize::from), cursor.as_deref()).await?;
     Ok(Response::ListRoomsResponse { id: *id, page })

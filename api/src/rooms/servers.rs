@@ -49,6 +49,7 @@ pub(super) async fn register(app: State, caller: Caller, body: Body) -> Reply {
     let (max_rooms, modes) = checked(read_json(body).await?)?;
     admit_new_work(&app)?;
     app.link.welcome().ok_or_else(Refusal::mediator_down)?;
+    app.directory.shards.admit()?;
     let (config, rng) = (&app.settings().config, &mut rand::rng());
     let home = app.fleet.as_ref().map(|fleet| (fleet.me(), fleet.epoch()));
     let key = ServerKey { tenant, id: ServerId::random(rng), epoch: Epoch::random(rng), home };

@@ -31,6 +31,10 @@ use crate::{
 const MUSTER: &str = env!("CARGO_BIN_EXE_muster");
 /// Datagrams under way in each match. Few enough for any socket's buffer, however long the machine stalls.
 const WINDOW: u32 = 16;
+/// A script that says hello for one worker, and that it is prepared. Its id is a varint, padded to four bytes.
+const PREPARED: &str = r#"b() { printf "\\$(printf %o "$1")"; }
+{ printf 'MUSTERUP\0\0\0\11\1\1\1'; for s in 0 7 14; do b $(($$ >> s & 127 | 128)); done; b $(($$ >> 21))
+printf '\3\2\0\0\0\1\2'; } >&0"#;
 
 /// A match whose every datagram crosses the relay.
 struct Match {
@@ -166,10 +170,6 @@ fn ten_upgrades_on_io_uring_lose_no_datagram_and_no_join() {
 fn a_broken_executable_leaves_the_service_as_it_was() {
     let service = rig::service();
     let dir = service.dir();
-    // Says hello for one worker, and that it is prepared. Its id is a varint, padded to four bytes.
-    let prepared = r#"b() { printf "\\$(printf %o "$1")"; }
-{ printf 'MUSTERUP\0\0\0\11\1\1\1'; for s in 0 7 14; do b $(($$ >> s & 127 | 128)); done; b $(($$ >> 21))
-printf '\3\2\0\0\0\1\2'; } >&0"#;
     let cases = [
         (dir.join("missing"), "cannot run it"),
         (dir.join("muster.toml"), "cannot run it"),
@@ -179,12 +179,12 @@ printf '\3\2\0\0\0\1\2'; } >&0"#;
             "does not answer as a mediator",
         ),
         (script(dir, "hangs", "exec sleep 60"), "it hangs"),
-        (script(dir, "hangs-in-the-pause", &format!("{prepared}\nexec sleep 60")), "it hangs"),
+        (script(dir, "hangs-in-the-pause", &format!("{PREPARED}\nexec sleep 60")), "it hangs"),
         (
             script(
                 dir,
                 "refuses-the-state",
-                &format!("{prepared}\nprintf '\\0\\0\\0\\4\\0\\2no' >&0; exec sleep 60"),
+                &format!("{PREPARED}\nprintf '\\0\\0\\0\\4\\0\\2no' >&0; exec sleep 60"),
             ),
             "was: no",
         ),
@@ -219,6 +219,42 @@ fn up_restarts_an_upgraded_mediator_as_it_was_upgraded_and_takes_it_along_when_k
     assert_eq!(last["workers"], 2);
     service.up.signal(Signal::SIGKILL).unwrap();
     eventually("the mediator ended", || !is_running(pid(&last)));
+}
+
+#[test]
+fn a_successor_that_dies_after_the_commit_is_a_crash_from_which_play_resumes() {
+    let service = rig::service();
+    let Match { server, client, _tunnels, .. } = Match::start(&service);
+    // It claims to have taken up the state and closes only its sending half, so the commit always reaches it.
+    let deserter = "import socket, time; channel = socket.socket(fileno=0); channel.shutdown(socket.SHUT_WR); \
+                    time.sleep(60)";
+    let body = format!("{PREPARED}\nprintf '\\0\\0\\0\\1\\3' >&0; exec python3 -c '{deserter}'");
+    let dies = script(service.dir(), "dies", &body);
+    let said = upgrade(service.dir(), &format!("--executable {}", dies.display())).unwrap_err();
+    assert_says(&said, &["has stopped", "failed just after taking over"]);
+    assert_eq!(service.up.event("restarted").unwrap()["role"], "mediator");
+    server.set_nonblocking(true).unwrap();
+    eventually("play resumed", || client.send(b"back").is_ok() && server.recv(&mut [0; 4]).is_ok());
+}
+
+#[test]
+fn wildcard_listeners_of_both_families_are_handed_over() {
+    let has_ipv6 = UdpSocket::bind("[::1]:0").is_ok();
+    assert!(has_ipv6 || std::env::var_os("CI").is_none(), "there is no IPv6 loopback");
+    if !has_ipv6 {
+        return std::io::stderr().write_all(b"NOT TESTED: upgrades of IPv6 listeners\n").unwrap();
+    }
+    // Peers get one family at a time, and the first is not the address that a reply would leave from by default.
+    for (wildcard, address) in [("0.0.0.0", "127.0.0.2"), ("::", "::1")] {
+        let options = rig::options().udp_ip(wildcard.parse().unwrap()).flag(format!("--advertise={address}"));
+        let service = options.start().unwrap();
+        let game = Match::start(&service);
+        for (round, workers) in [(0, 2), (1, 2)] {
+            upgrade(service.dir(), &format!("--workers {workers}")).unwrap();
+            exchange(&game.server, &game.client, round);
+        }
+        assert!(service.metric("muster_mediator_relayed_datagrams_total").unwrap() >= u64::from(4 * WINDOW));
+    }
 }
 
 /// Ends a process that is nobody's child here.

@@ -4,7 +4,10 @@
 use std::{collections::BTreeSet, fs, path::Path, process::Command};
 
 use muster_load::service::Process;
-use nix::sys::signal::Signal;
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
 use serde_json::{Value, json};
 
 use crate::rig::{self, MUSTER, have, run};
@@ -95,7 +98,7 @@ fn the_doctor_blames_a_profile_that_lacks_io_uring() {
 }
 
 #[test]
-fn each_role_serves_reloads_and_stops_under_its_units_filter() {
+fn each_role_serves_reloads_upgrades_and_stops_under_its_units_filter() {
     if !(can_confine() && have(&["systemd-analyze", "--version"])) {
         return;
     }
@@ -109,11 +112,11 @@ fn each_role_serves_reloads_and_stops_under_its_units_filter() {
         let file = service.dir().join(format!("{role}.json"));
         confined(&profile, &file, &[role, "--config", config.to_str().unwrap()])
     };
-    let mediator = start("mediator");
+    let mut mediator = start("mediator");
     assert_eq!(mediator.event("ready").unwrap()["backend"], "io_uring");
-    let gateway = start("gateway");
+    let mut gateway = start("gateway");
     let websocket = gateway.event("ready").unwrap()["websocket"].as_str().unwrap().to_owned();
-    let api = start("api");
+    let mut api = start("api");
     let url = api.event("ready").unwrap()["api"].as_str().unwrap().to_owned();
     rig::eventually("the API found its mediator", || {
         service.command(&["doctor", "--api", &url]).output().unwrap().status.success()
@@ -122,9 +125,19 @@ fn each_role_serves_reloads_and_stops_under_its_units_filter() {
     rig::play_relayed(|args| service.command(&[args, &["--api", &url]].concat()));
     rig::eventually("the API found its gateway", || gateway.log().contains("the API has connected"));
     let _players = rig::play_in_room(&format!("{websocket}/v1/rooms/{}", service.tenant));
-    for mut role in [api, gateway, mediator] {
+    for role in [&mut api, &mut gateway, &mut mediator] {
         role.signal(Signal::SIGHUP).unwrap();
         rig::eventually("the role reloaded", || role.log().contains("reloaded"));
+    }
+    for mut role in [api, gateway] {
         assert!(role.stop().unwrap().success(), "{}", role.log());
     }
+
+    // The successor inherits the filter, and removes the socket only if it lives to stop in order.
+    let upgrade = ["upgrade", "--workers=2", "--config", config.to_str().unwrap()];
+    let upgraded = Process::spawn(&mut service.command(&upgrade)).unwrap().event("upgraded").unwrap();
+    kill(Pid::from_raw(upgraded["pid"].as_i64().unwrap() as i32), Signal::SIGTERM).unwrap();
+    assert_eq!(upgraded["backend"], "io_uring");
+    assert!(mediator.wait().unwrap().success(), "{}", mediator.log());
+    rig::eventually("the successor stopped", || !service.dir().join("control.sock").exists());
 }

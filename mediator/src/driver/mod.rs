@@ -62,22 +62,32 @@ pub(crate) trait Driver {
     fn pause(&mut self) -> io::Result<()>;
 }
 
-/// Takes what waits in a group's sockets, which nobody else may be reading.
-pub(crate) fn empty(group: &Group, mut take: impl FnMut(Link, &[u8])) -> io::Result<()> {
-    /// Together more than a socket's buffer holds, so that a flood cannot prolong this.
-    const ROUNDS: usize = 256;
-    const BUFFERS: usize = 64;
-    let mut driver = Mmsg::new(group.all(), Arc::new(Waker::new()?), BUFFERS);
-    for _ in 0..ROUNDS {
-        driver.receive(Some(Duration::ZERO))?;
-        while let Some(received) = driver.next_datagram(Lane::Requests) {
-            received.into_iter().for_each(|(link, datagram)| take(link, datagram));
-        }
-        if !driver.is_behind() {
-            break;
-        }
+/// A way to what waits in a group's sockets. Making it reads nothing.
+pub(crate) struct Leftovers(Mmsg);
+
+impl Leftovers {
+    /// Few, since each costs a page fault at its first use.
+    const BUFFERS: usize = 16;
+    /// Together more than a socket's buffer holds, so that a flood cannot prolong the taking.
+    const ROUNDS: usize = 1024;
+
+    pub(crate) fn of(group: &Group) -> io::Result<Self> {
+        Ok(Self(Mmsg::new(group.all(), Arc::new(Waker::new()?), Self::BUFFERS)))
     }
-    Ok(())
+
+    /// Nobody else may be reading the sockets.
+    pub(crate) fn take(&mut self, mut take: impl FnMut(Link, &[u8])) -> io::Result<()> {
+        for _ in 0..Self::ROUNDS {
+            self.0.receive(Some(Duration::ZERO))?;
+            while let Some(received) = self.0.next_datagram(Lane::Requests) {
+                received.into_iter().for_each(|(link, datagram)| take(link, datagram));
+            }
+            if !self.0.is_behind() {
+                break;
+            }
+        }
+        Ok(())
+    }
 }
 
 #[cfg(test)]

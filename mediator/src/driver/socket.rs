@@ -43,6 +43,10 @@ impl Socket {
         super::sys::meminfo::drops(self.udp.as_fd()).map_or(0, u64::from)
     }
 
+    pub(crate) fn is_for_play(&self) -> bool {
+        self.lane == Lane::Relay
+    }
+
     /// What to send by.
     pub(super) fn outlet(&self) -> BorrowedFd<'_> {
         self.outlet.as_ref().unwrap_or(&self.udp).as_fd()

@@ -24,7 +24,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use ahash::RandomState;
 use muster_shared::{
     KeyRing, Shard, TenantId, Timestamp,
-    control::Command,
+    control::{self, Command},
     wire::{Envelope, Kind, RelayHeader, canonical},
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};
@@ -48,8 +48,8 @@ pub const MAX_SENDS_PER_INPUT: usize = 5;
 pub const MAX_ROUTES: usize = 1 << 23;
 /// No call of [`Engine::expire`] sends more datagrams than this.
 pub const SENDS_PER_EXPIRY: usize = 48;
-/// The most tenants that one engine serves between two starts. Their metrics fit in one control frame.
-pub const MAX_TENANTS: u16 = 4096;
+/// The most tenants that one engine holds at once.
+pub const MAX_TENANTS: u16 = control::MAX_TENANTS;
 /// Keeps a wave of expiries from holding up datagrams.
 const EXPIRIES_PER_CALL: usize = 256;
 
@@ -159,6 +159,18 @@ impl Engine {
     /// Counts a datagram that was dropped outside the engine.
     pub const fn count_drop(&mut self, reason: DropReason) {
         self.resources.counters.count_drops(reason, 1);
+    }
+
+    pub(crate) const fn count_refused_attempt(&mut self) {
+        self.resources.counters.attempts_refused += 1;
+    }
+
+    pub(crate) const fn is_full_of_presences(&self) -> bool {
+        self.resources.counters.presences >= self.resources.settings.max_sessions
+    }
+
+    pub(crate) fn shards(&self) -> impl Iterator<Item = Shard> {
+        (0..=u8::MAX).filter(|&shard| self.shards[usize::from(shard)].is_some()).map(Shard)
     }
 
     #[inline]

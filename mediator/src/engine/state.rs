@@ -15,6 +15,8 @@ use super::{
 
 const MAGIC: &[u8; 8] = b"MUSTERST";
 const VERSION: u16 = 1;
+/// How many routes of all engines are restored without a page fault.
+const WARM_ROUTES: usize = 8192;
 
 /// Why a state cannot be taken up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -60,8 +62,12 @@ impl State {
 
     /// Writes the newest version.
     pub fn encode(&self) -> Vec<u8> {
-        postcard::to_extend(&self.0, [&MAGIC[..], &VERSION.to_be_bytes()].concat())
-            .expect("a state always encodes")
+        self.append_to(Vec::new())
+    }
+
+    pub(crate) fn append_to(&self, mut bytes: Vec<u8>) -> Vec<u8> {
+        bytes.extend(MAGIC.iter().chain(&VERSION.to_be_bytes()));
+        postcard::to_extend(&self.0, bytes).expect("a state always encodes")
     }
 
     /// Reads any version so far. No input makes it panic.
@@ -88,17 +94,21 @@ impl fmt::Debug for Saved {
 impl Engine {
     /// A copy of all that this engine holds. Once another has taken it up, this one must not run again.
     pub fn save(&self) -> Saved {
-        let (resources, mut presences) = (&self.resources, Vec::new());
+        let (resources, mut presences) = (&self.resources, Vec::with_capacity(self.counters().presences));
         self.shards.iter().flatten().for_each(|tables| presences.extend(tables.presences().cloned()));
-        let own = (0..=u8::MAX).filter(|&shard| self.shards[usize::from(shard)].is_some()).map(Shard);
         Saved {
             epoch: resources.settings.epoch,
-            challenge_keys: own.map(|shard| (shard, resources.cookies.key(shard))).collect(),
+            challenge_keys: self.shards().map(|shard| (shard, resources.cookies.key(shard))).collect(),
             presences,
             meetings: self.meetings.iter().cloned().collect(),
             relay: resources.relay.save(resources.settings.worker == 0),
             counts: resources.counters.save(),
         }
+    }
+
+    /// Faults in what [`Self::restore`] will write to. The engine must be new.
+    pub(crate) fn warm(&mut self) {
+        self.resources.relay.warm(WARM_ROUTES / self.resources.settings.workers);
     }
 
     /// Takes up the epoch and this engine's shards of `state`. The engine must be new, and is of no use after

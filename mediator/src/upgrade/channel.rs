@@ -19,6 +19,9 @@ use rustix::{
     },
 };
 use serde::{Serialize, de::DeserializeOwned};
+use socket2::SockRef;
+
+use crate::warmth::STATE_BYTES;
 
 /// Nothing is read ahead, because a plain read would discard a descriptor.
 #[derive(Debug)]
@@ -30,6 +33,8 @@ pub(super) struct Channel {
 #[expect(clippy::disallowed_methods, reason = "deadlines are outside the engine")]
 impl Channel {
     pub(super) fn new(stream: UnixStream, patience: Duration) -> Self {
+        // The more of a state fits, the fewer turns the two processes take. A smaller buffer is only slower.
+        let _ = SockRef::from(&stream).set_send_buffer_size(STATE_BYTES);
         Self { stream, deadline: Instant::now() + patience }
     }
 
@@ -39,21 +44,23 @@ impl Channel {
     }
 
     pub(super) fn tell(&mut self, message: &impl Serialize) -> io::Result<()> {
-        self.send_frame(&postcard::to_stdvec(message).map_err(io::Error::other)?)
+        // One write, so that the reader is woken once.
+        let body = postcard::to_stdvec(message).map_err(io::Error::other)?;
+        self.write_all(&[&length_of(&body)?[..], &body].concat())
     }
 
     pub(super) fn hear<T: DeserializeOwned>(&mut self) -> io::Result<T> {
-        postcard::from_bytes(&self.frame()?).map_err(|_| ErrorKind::InvalidData.into())
+        postcard::from_bytes(&self.frame(Vec::new())?).map_err(|_| ErrorKind::InvalidData.into())
     }
 
     pub(super) fn send_frame(&mut self, body: &[u8]) -> io::Result<()> {
-        self.write_all(&u32::try_from(body.len()).map_err(io::Error::other)?.to_be_bytes())?;
+        self.write_all(&length_of(body)?)?;
         self.write_all(body)
     }
 
-    /// Memory is taken as bytes come, not as the length claims.
-    pub(super) fn frame(&mut self) -> io::Result<Vec<u8>> {
-        let (mut length, mut body) = ([0; 4], Vec::new());
+    /// Fills the empty `body`. Memory is taken as bytes come, not as the length claims.
+    pub(super) fn frame(&mut self, mut body: Vec<u8>) -> io::Result<Vec<u8>> {
+        let mut length = [0; 4];
         self.read_exact(&mut length)?;
         let length = u32::from_be_bytes(length);
         if self.take(length.into()).read_to_end(&mut body)? < length as usize {
@@ -91,6 +98,10 @@ impl Channel {
         let left = self.deadline.saturating_duration_since(Instant::now());
         if left.is_zero() { Err(ErrorKind::TimedOut.into()) } else { Ok(Some(left)) }
     }
+}
+
+fn length_of(body: &[u8]) -> io::Result<[u8; 4]> {
+    u32::try_from(body.len()).map(u32::to_be_bytes).map_err(io::Error::other)
 }
 
 impl Read for Channel {

@@ -8,6 +8,7 @@ use std::{
     },
     process::Command,
     sync::mpsc,
+    thread,
     time::{Duration, Instant},
 };
 
@@ -16,6 +17,8 @@ use crate::{
     Mediator,
     control::{Freeze, Frozen, Links},
     driver::Group,
+    stats::Traffic,
+    warmth,
 };
 
 /// For the new process to start and prepare. Traffic flows meanwhile.
@@ -26,6 +29,8 @@ const TO_RESTORE: Duration = Duration::from_secs(1);
 const NANOS_PER_BYTE: u64 = 100;
 /// The control thread gives up on the workers before this.
 const TO_FREEZE: Duration = Duration::from_secs(60);
+/// The new workers have the cores to themselves for this long, before the old ones free their memory there.
+const TO_CATCH_UP: Duration = Duration::from_millis(50);
 
 /// The process that has taken over. Its [`super::Heir::take_over`] returns when this is dropped, so whoever
 /// supervises the two can be told first.
@@ -102,19 +107,26 @@ impl Mediator {
 
     #[expect(clippy::disallowed_methods, reason = "the pause is timed for the operator")]
     fn transfer(&self, mut channel: Channel, pid: u32) -> Result<Successor, UpgradeError> {
+        let buffer = warmth::buffer(warmth::STATE_BYTES);
         let (board, start) = (self.threads.board(), Instant::now());
         // All goes on, or ends, when `_hold` is dropped.
         let ((frozen, when_frozen), (_hold, thaw)) = (mpsc::channel(), mpsc::channel());
         board.freezes.force_push(Freeze { frozen, thaw });
         board.control_waker.wake();
-        let sent = send_state(&mut channel, when_frozen.recv_timeout(TO_FREEZE).map_err(io::Error::other)??);
+        // Both forms of the state are freed after the pause.
+        let Frozen { state, traffic, links } =
+            when_frozen.recv_timeout(TO_FREEZE).map_err(io::Error::other)??;
+        let encoded = state.append_to(buffer);
+        let sent = send_state(&mut channel, &encoded, traffic, links);
         let Answer::Restored = answer(&mut channel, sent)? else { return Err(UpgradeError::Stranger) };
         channel.allow(TO_PREPARE);
         channel.tell(&Order::Commit)?;
         board.stop();
         self.listener.set_owns_file(false);
         let Ok(Answer::Serving { workers, backend }) = channel.hear() else { return Err(UpgradeError::Lost) };
-        Ok(Successor { pid, workers: workers.into(), backend, paused: start.elapsed(), _channel: channel })
+        let paused = start.elapsed();
+        thread::sleep(TO_CATCH_UP);
+        Ok(Successor { pid, workers: workers.into(), backend, paused, _channel: channel })
     }
 }
 
@@ -137,12 +149,12 @@ fn greeting(channel: &mut Channel, child: u32) -> Result<(u16, u16), UpgradeErro
     }
 }
 
-fn send_state(channel: &mut Channel, Frozen { state, traffic, links }: Frozen) -> io::Result<()> {
-    let (Links { api, callers, unheard_events }, state) = (links, state.encode());
+fn send_state(channel: &mut Channel, state: &[u8], traffic: Vec<Traffic>, links: Links) -> io::Result<()> {
+    let Links { api, callers, unheard_events } = links;
     let ((api_file, api), (files, callers)) = (api.unzip(), callers.into_iter().unzip::<_, _, Vec<_>, _>());
     channel.allow(TO_RESTORE + Duration::from_nanos(state.len() as u64 * NANOS_PER_BYTE));
     channel.tell(&Order::Restore(Rest { traffic, unheard_events, api, callers }))?;
-    channel.send_frame(&state)?;
+    channel.send_frame(state)?;
     api_file.iter().chain(&files).try_for_each(|file| channel.send_file(file.as_fd()))
 }
 

@@ -13,14 +13,15 @@ use std::{
 
 use muster_shared::{KeyRing, Shard, control, wire::SHARD_OFFSET};
 
-use super::{Answer, MAGIC, Offer, Order, UpgradeError, VERSION, channel::Channel};
+use super::{Answer, MAGIC, Offer, Order, Rest, UpgradeError, VERSION, channel::Channel};
 use crate::{
     Config, Mediator, StartError,
     control::{Links, Listener},
-    driver::{self, Group},
+    driver::{Group, Leftovers},
     engine::{State, owner},
     plan::{self, Crew, LISTENER_LANES, OBSERVER_LANES, Plan},
     stats::Traffic,
+    warmth::{self, STATE_BYTES},
     worker::Opening,
 };
 
@@ -70,13 +71,25 @@ impl Heir {
         let listener = Listener::adopt(self.0.file()?, control_socket, offer.control_group.is_some());
         let files = self.files(offer.files)?;
         let crew = plan.start_best()?;
+        let (buffer, _heap) = (warmth::buffer(STATE_BYTES), warmth::heap(STATE_BYTES));
+        let mut leftovers: Vec<_> = plan.groups.iter().map(Leftovers::of).collect::<io::Result<_>>()?;
         self.0.tell(&Answer::Prepared)?;
 
-        let (state, traffic, links) = self.restore(&crew)?;
+        let Order::Restore(rest) = self.0.hear()? else { return Err(UpgradeError::Stranger) };
+        // Both forms of the state are freed after the pause.
+        let encoded = self.0.frame(buffer)?;
+        let state = Arc::new(State::decode(&encoded)?);
+        let (traffic, links) = self.restore(&crew, &state, rest)?;
         self.0.tell(&Answer::Restored)?;
         let Order::Commit = self.0.hear()? else { return Err(UpgradeError::Stranger) };
         listener.set_owns_file(true);
-        open(&plan, &crew, &traffic, state.workers())?;
+        let steer = || plan.groups.iter().try_for_each(|group| group.steer(workers));
+        if state.workers() == workers {
+            // The program in force picks the same sockets, so the workers need not wait for this release's.
+            open(&crew, &traffic, &mut []).and_then(|()| steer())?;
+        } else {
+            steer().and_then(|()| open(&crew, &traffic, &mut leftovers))?;
+        }
         let mediator = Mediator::assemble(plan, crew, listener, links)?;
         // The service is this process's now, whatever becomes of the other.
         let _ = self
@@ -121,10 +134,12 @@ impl Heir {
         Ok(groups)
     }
 
-    /// The state is returned so that it is freed after the pause.
-    fn restore(&mut self, crew: &Crew) -> Result<(Arc<State>, Vec<Traffic>, Links), UpgradeError> {
-        let Order::Restore(rest) = self.0.hear()? else { return Err(UpgradeError::Stranger) };
-        let state = Arc::new(State::decode(&self.0.frame()?)?);
+    fn restore(
+        &mut self,
+        crew: &Crew,
+        state: &Arc<State>,
+        rest: Rest,
+    ) -> Result<(Vec<Traffic>, Links), UpgradeError> {
         crew.cues.iter().try_for_each(|cue| cue.state.send(state.clone()).map_err(|_| dead_worker()))?;
         let mut connect = |unfinished| self.0.file().map(|file| (file, unfinished));
         let api = rest.api.map(&mut connect).transpose()?;
@@ -132,7 +147,7 @@ impl Heir {
         for cue in &crew.cues {
             cue.restored.recv().map_err(|_| dead_worker())??;
         }
-        Ok((state, rest.traffic, Links { api, callers, unheard_events: rest.unheard_events }))
+        Ok((rest.traffic, Links { api, callers, unheard_events: rest.unheard_events }))
     }
 }
 
@@ -152,18 +167,17 @@ fn check(offer: &Offer, config: &Config, control_socket: &Path) -> Result<(), Up
         .map_or(Ok(()), |(key, _)| Err(UpgradeError::NeedsRestart(key)))
 }
 
-/// Steers for the new workers, and lets them go.
-fn open(plan: &Plan<'_>, crew: &Crew, traffic: &[Traffic], former_workers: usize) -> io::Result<()> {
+/// Lets the workers go.
+fn open(crew: &Crew, traffic: &[Traffic], leftovers: &mut [Leftovers]) -> io::Result<()> {
     let workers = crew.cues.len();
     let mut openings: Vec<_> = crew.cues.iter().map(|_| Opening::default()).collect();
     for (index, counted) in traffic.iter().enumerate() {
         let opening = &mut openings[index % workers];
         opening.traffic = opening.traffic.plus(counted);
     }
-    plan.groups.iter().try_for_each(|group| group.steer(workers))?;
     // What came during the pause is in sockets that are now another worker's, or nobody's.
-    for group in plan.groups.iter().filter(|_| former_workers != workers) {
-        driver::empty(group, |link, datagram| {
+    for group in leftovers {
+        group.take(|link, datagram| {
             let shard = Shard(datagram.get(SHARD_OFFSET).copied().unwrap_or_default());
             openings[owner(shard, workers)].backlog.push((link, datagram.to_vec()));
         })?;

@@ -2,6 +2,8 @@
 
 mod bell;
 pub(crate) mod mailbox;
+mod overload;
+mod strain;
 mod upgrade;
 
 use std::{
@@ -14,12 +16,14 @@ use muster_shared::{
     control::{Command, Event},
     wire::{Datagram, RelayHeader},
 };
-use nix::time::{ClockId, clock_gettime};
 
-pub(crate) use self::upgrade::{Cue, Opening, Pause, Standby};
 use self::{
     bell::Bell,
     mailbox::{Mailbox, Switchboard, WakeList},
+};
+pub(crate) use self::{
+    strain::Strain,
+    upgrade::{Cue, Opening, Pause, Standby},
 };
 use crate::{
     driver::{Driver, Lane, SendQueue},
@@ -67,10 +71,17 @@ pub(crate) struct Worker<'a> {
     output: Output<'a>,
     to_wake: WakeList,
     pacer: Pacer,
+    strain: Strain,
 }
 
 impl<'a> Worker<'a> {
-    pub(crate) fn new(engine: Engine, board: &'a Switchboard, index: usize, budget: Duration) -> Self {
+    pub(crate) fn new(
+        engine: Engine,
+        board: &'a Switchboard,
+        index: usize,
+        budget: Duration,
+        strain: Strain,
+    ) -> Self {
         let (mailbox, pacer) = (&board.mailboxes[index], Pacer::new(budget));
         let output = Output {
             mailbox,
@@ -79,7 +90,7 @@ impl<'a> Worker<'a> {
             traffic: Traffic::default(),
             bell: Bell::new(budget, pacer.looked_at()),
         };
-        Self { engine, board, mailbox, output, to_wake: WakeList::new(board), pacer }
+        Self { engine, board, mailbox, output, to_wake: WakeList::new(board), pacer, strain }
     }
 
     /// Serves until the mediator stops.
@@ -96,6 +107,9 @@ impl<'a> Worker<'a> {
                 self.engine.set_grant_keys(keys);
             }
             if !self.mailbox.is_congested() {
+                if self.strain.is_due(self.pacer.looked_at()) {
+                    self.weigh_load(now);
+                }
                 self.engine.expire(now, &mut self.output);
                 self.take_commands(commands, now);
             }
@@ -116,6 +130,7 @@ impl<'a> Worker<'a> {
         for _ in 0..MAIL_PER_BATCH.min(waiting) {
             match self.mailbox.commands.pop() {
                 Some(Command::QueryStats) => self.publish_counters(),
+                Some(Command::OpenAttempt(grant)) if self.strain.sheds() => self.shed(grant.attempt),
                 Some(command) => self.engine.apply(now, command, &mut self.output),
                 None => break,
             }
@@ -186,8 +201,9 @@ impl<'a> Worker<'a> {
             tenants.clear();
             tenants.extend(self.engine.relayed_bytes());
         }
-        let cpu = clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID).map_or(Duration::ZERO, Duration::from);
-        let mut snapshot = Snapshot { engine: *self.engine.counters(), traffic: self.output.traffic, cpu };
+        let (cpu, is_overloaded) = (strain::cpu_time(), self.is_closed_to_sessions());
+        let mut snapshot =
+            Snapshot { engine: *self.engine.counters(), traffic: self.output.traffic, cpu, is_overloaded };
         snapshot.engine.count_drops(DropReason::SendFailed, snapshot.traffic.refused);
         self.mailbox.snapshots.force_push(snapshot);
         self.output.bell.note(true);

@@ -7,7 +7,7 @@ use axum::{
     http::{HeaderName, HeaderValue, Method, StatusCode, header, request::Parts},
     response::Response,
 };
-use muster_shared::Outcome;
+use muster_shared::{Outcome, TenantId};
 use ring::digest::{Context, SHA256};
 
 pub(super) use self::ledger::Ledger;
@@ -61,10 +61,12 @@ impl Repeatable {
     pub(super) async fn answer_once(
         self,
         app: &App,
+        tenant: TenantId,
         route: impl Future<Output = Response> + Send + 'static,
     ) -> Reply {
         loop {
-            let claim = app.edge.ledger.claim(self.key, self.request, &app.settings().config.idempotency);
+            let claim =
+                app.edge.ledger.claim(tenant, self.key, self.request, &app.settings().config.idempotency);
             match claim {
                 // In a task of its own, the request is finished even if its caller hangs up.
                 Claim::First(turn) => {

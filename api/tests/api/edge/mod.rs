@@ -6,6 +6,7 @@ mod connections;
 mod cors;
 mod document;
 pub(crate) mod idempotency;
+mod overload;
 mod rates;
 mod reload;
 mod socket;

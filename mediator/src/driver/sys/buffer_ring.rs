@@ -51,7 +51,12 @@ impl BufferRing {
         // SAFETY: the region is page-aligned and holds `slots` entries, and the caller vouches for its life.
         unsafe { ring.submitter().register_buf_ring_with_flags(entries.start as u64, slots, group, 0)? };
         let mut this = Self { entries, buffers, mask: slots - 1, tail: 0 };
-        (0..count).for_each(|id| this.give_back(id));
+        for id in 0..count {
+            // SAFETY: `start_of` checks that the buffer lies in the region, and the kernel has not been given
+            // it. The write takes the page fault that would otherwise hold up the buffer's first datagram.
+            unsafe { this.start_of(id).cast_mut().write_volatile(0) };
+            this.give_back(id);
+        }
         Ok(this)
     }
 

@@ -14,7 +14,7 @@ use super::{
     grant::Origin,
     tenants::{Tenant, Tenants},
 };
-use crate::engine::StateError;
+use crate::{engine::StateError, warmth};
 
 /// A host can ban at will, so this is all that its session may take.
 const PER_SESSION: usize = 64;
@@ -124,7 +124,7 @@ impl Cuts {
     }
 
     /// Frees more than one cut takes, and never so many as to hold up datagrams.
-    fn forget_some(&mut self, tenants: &mut Tenants, now: Timestamp) {
+    pub(super) fn forget_some(&mut self, tenants: &mut Tenants, now: Timestamp) {
         for _ in 0..256 {
             let Some(entry) = self.entries.pop_front_if(|entry| entry.until <= now) else { break };
             tenants.get_mut(entry.tenant).cuts_held -= 1;
@@ -183,6 +183,11 @@ pub(super) struct SavedCuts {
 }
 
 impl Cuts {
+    /// It must be empty.
+    pub(super) fn warm(&mut self) {
+        warmth::zeros(&mut self.chains);
+    }
+
     pub(super) fn save(&self) -> SavedCuts {
         let cells = if self.has_marks { &self.cells[..] } else { &[] };
         SavedCuts {

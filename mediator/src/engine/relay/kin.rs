@@ -1,6 +1,7 @@
 //! An index from a hash to all the routes that have it, from which any one is removed at once.
 
 use super::table::{List, Slot, first};
+use crate::warmth;
 
 /// Doubly linked chains through the slots. A chain may also hold routes whose hashes only collide.
 pub(super) struct Kin {
@@ -12,6 +13,13 @@ pub(super) struct Kin {
 impl Kin {
     pub(super) fn new(slots: usize) -> Self {
         Self { heads: vec![0; slots.next_power_of_two()], links: vec![[0; 2]; slots] }
+    }
+
+    /// It must be empty.
+    pub(super) fn warm(&mut self, slots: usize) {
+        let slots = slots.min(self.links.len());
+        warmth::zeros(&mut self.heads);
+        warmth::zeros(&mut self.links[..slots]);
     }
 
     pub(super) fn insert(&mut self, hash: u64, slot: Slot) {

@@ -96,6 +96,7 @@ impl Relay {
             Some(left) => self.table.look_again(slot, now + left, now),
             None => {
                 self.unbind(slot);
+                self.tenants.get_mut(self.table.hot(slot).tenant).routes -= 1;
                 self.table.remove(slot);
                 counters.routes = self.table.in_use();
             }
@@ -134,6 +135,7 @@ impl Relay {
         if pair.terms.policy == RelayPolicy::Never {
             hot.keep_direct();
         }
+        self.tenants.get_mut(tenant).routes += 1;
         Some(self.table.insert(pair.attempt, pair.origin, hot, now))
     }
 

@@ -55,8 +55,7 @@ impl Relay {
         if cut.outcome == Outcome::Connected {
             cut.outcome = Outcome::Closed;
         }
-        // A tenant without room is served nothing, so there is nothing to cut.
-        let Some(number) = self.tenants.number(cut.tenant, now) else { return };
+        let Some(number) = self.place_of(cut.tenant, now) else { return };
         if cut.session.is_some() || cut.subject.is_some() {
             counters.cuts_blurred += u64::from(!self.cuts.remember(cut, number, &mut self.tenants, now));
             self.table.cut_kin(number, &cut);
@@ -67,7 +66,8 @@ impl Relay {
     }
 
     pub(in crate::engine) fn set_terms(&mut self, tenant: TenantId, terms: RelayTerms, now: Timestamp) {
-        let Some(number) = self.tenants.number(tenant, now) else { return };
+        let Some(number) = self.place_of(tenant, now) else { return };
+        self.tenants.get_mut(number).named_at = now;
         if self.tenants.get_mut(number).terms.replace(terms) != Some(terms) {
             self.tenants.set_rate(number, terms);
             self.start_sweep(number);
@@ -110,6 +110,14 @@ impl Relay {
             let forwards = Service::new(terms.policy, None).forwards;
             self.table.hot_mut(slot).set_terms(forwards, terms.route_bytes_per_s);
         }
+    }
+
+    /// Only an order makes room, since that takes a search. A tenant without room is served nothing.
+    fn place_of(&mut self, tenant: TenantId, now: Timestamp) -> Option<u16> {
+        self.tenants.number(tenant, now).or_else(|| {
+            self.cuts.forget_some(&mut self.tenants, now);
+            self.tenants.replace_dormant(tenant, now)
+        })
     }
 
     fn start_sweep(&mut self, tenant: u16) {

@@ -44,12 +44,19 @@ impl Relay {
             cold: cold.clone(),
             is_untold,
         };
+        let mut routes = Vec::with_capacity(self.table.slots());
+        routes.extend(self.table.routes().map(save));
         SavedRelay {
             tenants: self.tenants.save(),
             cuts: with_cuts.then(|| self.cuts.save()),
-            routes: self.table.routes().map(save).collect(),
+            routes,
             orders: self.herald.save(),
         }
+    }
+
+    pub(in crate::engine) fn warm(&mut self, routes: usize) {
+        self.table.warm(routes);
+        self.cuts.warm();
     }
 
     /// Returns how many routes it took.
@@ -94,6 +101,7 @@ impl Relay {
             let hot = route.hot.restore(route.cold.shard(), tenant, &mut self.locals);
             let hot = hot.ok_or(StateError::NoRoom("local addresses"))?;
             let slot = self.table.restore((hot, route.cold.clone(), route.is_untold), reach, now)?;
+            self.tenants.get_mut(tenant).routes += 1;
             // A sweep may have been under way.
             self.conform(slot);
         }

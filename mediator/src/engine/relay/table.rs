@@ -19,7 +19,10 @@ use super::{
     kin::Kin,
     route::{End, Hot},
 };
-use crate::engine::{MAX_ROUTES, StateError, wheel::Wheel};
+use crate::{
+    engine::{MAX_ROUTES, StateError, wheel::Wheel},
+    warmth,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Slot(pub(super) u32);
@@ -354,6 +357,14 @@ impl Cold {
 }
 
 impl Table {
+    /// Even a few routes are scattered over all pages of the indexes. The table must be new.
+    pub(super) fn warm(&mut self, routes: usize) {
+        warmth::zeros(&mut self.chains);
+        [&mut self.by_session, &mut self.by_subject].into_iter().for_each(|index| index.warm(routes));
+        warmth::spare(&mut self.hot, routes);
+        warmth::spare(&mut self.cold, routes);
+    }
+
     /// Each route, and whether its peers are yet to be told of a cut.
     pub(super) fn routes(&self) -> impl Iterator<Item = (&Hot, &Cold, bool)> {
         let untold: HashSet<_> = self.untold.iter().map(|slot| slot.0 as usize).collect();

@@ -1,5 +1,5 @@
-//! What a worker keeps for each tenant. Only the operator makes tenants, so none is ever forgotten: its terms,
-//! its cut and its count of bytes outlast its routes.
+//! What a worker keeps for each tenant. Its terms, its cut and its count of bytes outlast its routes, until
+//! another tenant needs its place.
 
 use std::collections::HashMap;
 
@@ -7,6 +7,7 @@ use ahash::RandomState;
 use muster_shared::{
     RelayPolicy, TenantId, Timestamp,
     control::{Cutoff, RelayTerms},
+    limits,
 };
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,10 @@ pub(super) struct Allowance {
 }
 
 impl Allowance {
+    fn new(now: Timestamp) -> Self {
+        Self { bytes_per_s: 0, bucket: Bucket::full(now), relayed_bytes: 0 }
+    }
+
     #[inline]
     pub(super) fn charge(&mut self, bytes: u32, now: Timestamp) -> Result<(), DropReason> {
         if self.bytes_per_s != 0 {
@@ -44,6 +49,31 @@ pub(super) struct Tenant {
     /// Until when a cut of its own that found no room may matter.
     pub(super) doubted_until: Timestamp,
     pub(super) has_had_routes: bool,
+    pub(super) routes: usize,
+    /// When it was added, or the API last sent its terms.
+    pub(super) named_at: Timestamp,
+}
+
+impl Tenant {
+    const fn new(id: TenantId, now: Timestamp) -> Self {
+        let doubted_until = Timestamp(0);
+        Self {
+            id,
+            terms: None,
+            cut: None,
+            cuts_held: 0,
+            doubted_until,
+            has_had_routes: false,
+            routes: 0,
+            named_at: now,
+        }
+    }
+
+    /// Whether nothing refers to it, and every grant from before its terms and its cuts has expired.
+    fn is_dormant(&self, now: Timestamp) -> bool {
+        let last_order = self.cut.map_or(self.named_at, |cut| cut.at.max(self.named_at));
+        self.routes == 0 && self.cuts_held == 0 && now >= self.doubted_until.max(last_order + limits::GRANT)
+    }
 }
 
 /// What the relay does for one pair now.
@@ -93,6 +123,17 @@ impl Tenants {
         self.numbers.get(&id).copied().or_else(|| (self.tenants.len() < self.most).then(|| self.add(id, now)))
     }
 
+    /// Gives a tenant that found no room the number of the one that has been dormant longest.
+    pub(super) fn replace_dormant(&mut self, id: TenantId, now: Timestamp) -> Option<u16> {
+        let dormant = (0..).zip(&mut self.tenants).filter(|(_, tenant)| tenant.is_dormant(now));
+        let (number, tenant) = dormant.min_by_key(|(_, tenant)| tenant.named_at)?;
+        self.numbers.remove(&tenant.id);
+        self.numbers.insert(id, number);
+        *tenant = Tenant::new(id, now);
+        *self.allowance(number) = Allowance::new(now);
+        Some(number)
+    }
+
     pub(super) fn get(&self, number: u16) -> &Tenant {
         &self.tenants[usize::from(number)]
     }
@@ -120,16 +161,8 @@ impl Tenants {
     fn add(&mut self, id: TenantId, now: Timestamp) -> u16 {
         let number = self.tenants.len() as u16;
         self.numbers.insert(id, number);
-        self.allowances.push(Allowance { bytes_per_s: 0, bucket: Bucket::full(now), relayed_bytes: 0 });
-        let doubted_until = Timestamp(0);
-        self.tenants.push(Tenant {
-            id,
-            terms: None,
-            cut: None,
-            cuts_held: 0,
-            doubted_until,
-            has_had_routes: false,
-        });
+        self.allowances.push(Allowance::new(now));
+        self.tenants.push(Tenant::new(id, now));
         number
     }
 }

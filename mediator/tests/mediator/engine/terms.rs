@@ -107,3 +107,26 @@ fn a_grant_under_an_older_key_is_renewed_under_the_current_one() {
     bench.bind(&mut host, HOST);
     bench.assert_dropped(CLIENT, &client.holder.seal(), DropReason::BadGrant);
 }
+
+#[test]
+fn a_tenant_that_has_been_dormant_for_a_grants_life_gives_its_place_to_a_new_one() {
+    let mut bench = Bench::new();
+    let (playing, new) = (TenantId::of("demo/dev"), TenantId::of("new/dev"));
+    let mut pair = bench.pair(terms(Fallback));
+    let announce = |bench: &mut Bench, tenant| {
+        bench.apply(Command::SetTerms { tenant, terms: terms(Fallback) });
+        [tenant, playing].map(|tenant| bench.engine.relayed_bytes().any(|(held, _)| held == tenant))
+    };
+    for number in 1..muster_mediator::engine::MAX_TENANTS {
+        let tenant = TenantId::of(&format!("game/{number}"));
+        bench.now.0 += u64::from(number == 1);
+        bench.apply(Command::SetTerms { tenant, terms: terms(Fallback) });
+    }
+    for _ in 0..12 {
+        assert_eq!(announce(&mut bench, new), [false, true]);
+        bench.pass(50);
+        bench.assert_plays(&mut pair, CLIENT);
+    }
+    assert_eq!(announce(&mut bench, new), [true, true]);
+    bench.assert_plays(&mut pair, CLIENT);
+}

@@ -6,13 +6,14 @@ mod fallback;
 mod lifecycle;
 mod metrics;
 mod offload;
+mod overload;
 mod relaying;
 mod service;
 mod traffic;
 
 use std::sync::{PoisonError, RwLock};
 
-use muster_mediator::{Backend, Config, Mediator, StartError};
+use muster_mediator::{Backend, Config, Mediator, OverloadConfig, StartError};
 
 use self::service::Service;
 use crate::grants::GRANT_KEY;
@@ -26,7 +27,9 @@ fn on_each_setup(test: impl Fn(Config)) {
 }
 
 fn setups() -> Vec<Config> {
-    let base = Config { listen: vec!["127.0.0.1:0".parse().unwrap()], ..Config::default() };
+    // Several tests flood a worker on purpose.
+    let overload = OverloadConfig { enabled: false, ..OverloadConfig::default() };
+    let base = Config { listen: vec!["127.0.0.1:0".parse().unwrap()], overload, ..Config::default() };
     let folder = tempfile::tempdir().unwrap();
     let mut backends = vec![Backend::Mmsg];
     match Mediator::start(
