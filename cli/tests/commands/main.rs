@@ -20,3 +20,4 @@ mod supervision;
 mod tunnel;
 mod up_folder;
 mod upgrade;
+mod versions;

@@ -25,14 +25,17 @@ fn framed(message: &impl Serialize) -> Vec<u8> {
     frame
 }
 
-fn assert_matches<T: Serialize + DeserializeOwned + PartialEq + Debug>(message: T, vector: &Value) {
+pub(crate) fn assert_matches<T: Serialize + DeserializeOwned + PartialEq + Debug>(
+    message: T,
+    vector: &Value,
+) {
     let frame = vector.bytes("frame");
     assert_eq!(hex::encode(framed(&message)), vector.text("frame"), "{message:?}");
     assert_eq!(decode(next_frame(&mut &frame[..]).unwrap().unwrap()), Ok(message));
 }
 
 /// A ticket has no JSON form of its own, so it is read apart from the other fields.
-fn command_of(vector: &Value) -> Command {
+pub(crate) fn command_of(vector: &Value) -> Command {
     let Some(fields) = vector["message"].get("OpenAttempt") else { return vector.field("message") };
     let mut without_ticket = fields.clone();
     without_ticket["ticket"] = "".into();
