@@ -4,6 +4,7 @@ mod caller;
 mod config;
 pub(crate) mod credential;
 mod denial;
+mod issuer;
 mod jwt;
 mod keys;
 mod revocations;
