@@ -5,7 +5,7 @@ use std::{fmt::Debug, iter, time::Duration};
 use muster_shared::{control, gateway};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::mediator::Bench;
+use crate::mediator::{Bench, assert_upgradable};
 
 /// The input is a stream of frames.
 pub fn check(input: &[u8]) {
@@ -28,7 +28,7 @@ pub fn check(input: &[u8]) {
             bench.pass(Duration::from_secs(1));
         }
         holders.iter_mut().for_each(|holder| drop(bench.receive(0, &holder.seal())));
-        bench.assert_upgradable();
+        assert_upgradable(&[bench]);
     }
 }
 

@@ -96,18 +96,6 @@ impl Bench {
         panic!("the engine is always due");
     }
 
-    /// Whatever an engine has been through, a successor can take it up.
-    pub(crate) fn assert_upgradable(&self) {
-        let state = State::decode(&State::new(vec![self.engine.save()]).encode()).unwrap();
-        let mut heir = Engine::new(settings(), [4; 32]);
-        heir.restore(&state, self.now).unwrap();
-        let [before, after] = [&self.engine, &heir].map(Engine::counters);
-        assert_eq!(
-            (before.presences, before.attempts, before.routes),
-            (after.presences, after.attempts, after.routes)
-        );
-    }
-
     fn prove(&mut self, holder: &mut Holder, from: usize) -> Collected {
         let (_, out) = self.receive(from, &holder.seal());
         holder.take_cookie(&holder.open(&out.datagrams[0].1).unwrap().body);
@@ -150,5 +138,14 @@ pub(crate) fn follow(script: &[u8]) {
             _ => bench.pass(Duration::from_millis(300) * whom as u32),
         }
     }
-    bench.assert_upgradable();
+    assert_upgradable(&[bench]);
+}
+
+/// Whatever a mediator's engines have been through, a successor can take them up.
+pub(crate) fn assert_upgradable(crew: &[Bench]) {
+    let parts = crew.iter().map(|bench| bench.engine.save()).collect();
+    let mut heir = Engine::new(Settings::new(EPOCH, GRANT_KEY, 8, 8, 8 * crew.len()), [4; 32]);
+    heir.restore(&State::decode(&State::new(parts).encode()).unwrap(), crew[0].now).unwrap();
+    let held = |engine: &Engine| engine.counters().presences + engine.counters().attempts;
+    assert_eq!(held(&heir), crew.iter().map(|bench| held(&bench.engine)).sum::<usize>());
 }

@@ -99,7 +99,7 @@ written_as! {
     ParticipantId: u64 = |id| id.0.get(), |n| NonZeroU64::new(n).map(Self).ok_or("participant id");
     Option<ParticipantId>: u64 = |id| id.map_or(0, |id| id.0.get()), |n| Ok(NonZeroU64::new(n).map(ParticipantId));
     Option<Token>: String = |token| token.as_ref().map_or("", Token::expose).to_owned(),
-        |text| Ok((!text.is_empty()).then(|| Token::new(text)));
+        |text| Ok((!text.trim().is_empty()).then(|| Token::new(text)));
 }
 
 impl Field for String {

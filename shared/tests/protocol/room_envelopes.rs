@@ -101,6 +101,13 @@ fn a_bad_length_is_refused_from_its_four_bytes_alone() {
     assert_eq!(Envelope::take(&mut FromClient::Ping(1).encode().slice(..9)), Err(FrameError::Truncated));
 }
 
+#[test]
+fn a_reconnect_token_of_spaces_alone_is_none() {
+    let body = Bytes::from_static(b"\0\0\0\0\0\0\0\x07\0\x01 \0\0\0\0");
+    let seat = FromGateway::Seat { participant: PEER, reconnect: None, grace: Duration::ZERO };
+    assert_eq!(FromGateway::decode(0x0101, body), Ok(seat));
+}
+
 proptest! {
     #![proptest_config(seeded(2000))]
 
