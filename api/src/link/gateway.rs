@@ -1,7 +1,7 @@
 //! The control link to the gateway.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::VecDeque,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -19,6 +19,7 @@ use tokio::{sync::oneshot, time::timeout};
 use super::{
     bridges,
     connection::Peer,
+    cuts::Cuts,
     line::{ANSWER_WITHIN, Line, Scrapes},
 };
 use crate::{
@@ -45,9 +46,7 @@ pub(crate) struct GatewayLink {
 struct Kept {
     /// Outlives its connection, since the bridge works without the API.
     welcome: Option<Arc<Welcome>>,
-    /// The cuts that the gateway may not have read, each with its serial number. A write proves no delivery,
-    /// and repeating a cut would close a player who has come back since.
-    cuts: BTreeMap<(TenantId, Option<Subject>), (u64, Outcome)>,
+    cuts: Cuts,
     serial: u64,
     /// `None` before the fleet's nodes are known.
     remote_mediators: Option<Vec<BridgeTarget>>,
@@ -115,10 +114,13 @@ impl GatewayLink {
 
     /// Turns out a player, or a whole tenant: now, or as soon as the gateway is back.
     pub(crate) fn cut(&self, tenant: TenantId, subject: Option<Subject>, outcome: Outcome) {
-        self.line.send(|kept, _| {
+        self.line.send(|kept, waiting| {
             self.is_configured.then(|| {
                 kept.serial += 1;
-                kept.cuts.insert((tenant, subject), (kept.serial, outcome));
+                kept.cuts.keep(tenant, subject, outcome, kept.serial);
+                if waiting.is_none() {
+                    kept.cuts.bound(tenant, kept.serial);
+                }
                 Command::Cut { tenant, subject, outcome }
             })
         });
@@ -175,8 +177,7 @@ impl GatewayLink {
         self.line.with(|kept, waiting| {
             let Some(waiting) = waiting else { return };
             waiting.scrapes.answer(samples);
-            let confirmed = waiting.queries.pop_front().unwrap_or(0);
-            kept.cuts.retain(|_, &mut (serial, _)| serial > confirmed);
+            kept.cuts.confirm(waiting.queries.pop_front().unwrap_or(0));
         });
     }
 }
@@ -201,9 +202,7 @@ impl Peer for GatewayLink {
         *app.gateway.switched_at.lock() = Instant::now();
         app.gateway.line.switch(true, |kept| {
             kept.welcome = Some(Arc::new(welcome));
-            for (&(tenant, subject), &(_, outcome)) in &kept.cuts {
-                control::encode(&Command::Cut { tenant, subject, outcome }, &mut resync);
-            }
+            kept.cuts.commands().for_each(|cut| control::encode(&cut, &mut resync));
         });
         Ok(resync)
     }

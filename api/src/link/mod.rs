@@ -3,6 +3,7 @@
 mod backlog;
 mod bridges;
 mod connection;
+mod cuts;
 mod gateway;
 mod line;
 mod mediator;
