@@ -40,8 +40,9 @@ use crate::{
 pub(super) async fn page(app: State, operator: Operator, uri: Uri) -> Reply {
     let params = Params::parse(&uri, &["tenant", "limit", "cursor"])?;
     let (limit, cursor) = (paging::limit(&params)?, paging::place::<RoomId>(&params)?);
-    let mut rooms = Vec::new();
-    for (tenant, after) in paging::tenants_from(operator.tenants(&app, params.text("tenant"))?, cursor) {
+    let tenants = operator.tenants(&app, params.text("tenant"))?;
+    let (unanswered, mut rooms) = (rooms::fleet::unheard(&app).await, Vec::new());
+    for (tenant, after) in paging::tenants_from(tenants, cursor) {
         let found = rooms::discovery::search(
             &app,
             tenant.id,
@@ -55,7 +56,7 @@ pub(super) async fn page(app: State, operator: Operator, uri: Uri) -> Reply {
     let next = paging::trim(&mut rooms, limit, |last| {
         format!("{}.{}", TenantId::of(&last.tenant), last.room.info.id)
     });
-    Ok(json(StatusCode::OK, &RoomEntryPage { rooms, next }))
+    Ok(json(StatusCode::OK, &RoomEntryPage { rooms, next, unanswered }))
 }
 
 /// Close a room

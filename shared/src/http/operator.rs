@@ -130,6 +130,9 @@ pub struct RoomEntryPage {
     pub rooms: Vec<RoomEntry>,
     /// The `cursor` of the next page; `null` on the last.
     pub next: Option<String>,
+    /// The nodes of the fleet that have not been heard, and whose part is missing or out of date.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unanswered: Vec<String>,
 }
 
 /// A room as operators see it.

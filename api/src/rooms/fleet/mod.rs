@@ -61,6 +61,17 @@ pub(super) async fn await_view(app: &App, fleet: &Fleet) -> Result<(), Refusal> 
     }
 }
 
+/// The names of the other nodes whose rooms this one may lack, or have as they no longer are.
+pub(crate) async fn unheard(app: &App) -> Vec<String> {
+    let Some(fleet) = &app.fleet else { return Vec::new() };
+    let is_cut_off = await_view(app, fleet).await.is_err();
+    let is_unheard =
+        |node: &&Node| node.id != fleet.me() && (is_cut_off || !app.rooms.spread.atlas.is_whole(node.id));
+    let mut names: Vec<_> = live(fleet).iter().filter(is_unheard).map(|node| node.name.clone()).collect();
+    names.sort();
+    names
+}
+
 fn live(fleet: &Fleet) -> Arc<[Node]> {
     fleet.nodes().borrow().clone()
 }

@@ -71,9 +71,11 @@ async fn lists_and_usage_cover_every_node_within_the_keys_tenants_and_name_a_sil
     assert_eq!(column(&walk(nodes, &scoped, "joins").await, "/tenant"), ["other/dev"]);
     assert_eq!(ask(&nodes[1], &scoped, "usage").await.expect(200)["tenants"].as_array().unwrap().len(), 1);
 
+    until(async || ask(&nodes[0], &root, "rooms").await.expect(200)["unanswered"].is_null()).await;
+
     fleet.store.stop();
     until(async || ask(&nodes[0], &root, "nodes").await.expect(200)["stale"] == true).await;
-    for list in ["sessions", "joins", "usage"] {
+    for list in ["sessions", "joins", "usage", "rooms"] {
         assert_eq!(ask(&nodes[0], &root, list).await.expect(200)["unanswered"], json!(["node-1"]));
     }
     ask(&nodes[0], &root, &format!("joins/{}", "0".repeat(32))).await.refused(503, "unavailable", "node-1");

@@ -128,6 +128,11 @@ impl Atlas {
         nodes.iter().all(|node| sources.get(&node.id).is_some_and(|source| source.was_whole))
     }
 
+    /// Whether no news of this node is known to be missing.
+    pub(super) fn is_whole(&self, node: NodeId) -> bool {
+        self.state.lock().sources.get(&node).is_some_and(|source| source.following == Following::Whole)
+    }
+
     pub(super) fn home(&self, tenant: TenantId, room: RoomId) -> Option<NodeId> {
         self.of(tenant, |chart| chart.get(room).map(|entry| entry.node))
     }
