@@ -35,7 +35,7 @@ struct ReservationClaims {
 }
 
 impl Claims for ReservationClaims {
-    const PREFIX: &str = "ms1.";
+    const PREFIX: &str = "mv1.";
 }
 
 /// What was known of a request by the time it was refused.

@@ -6,7 +6,7 @@ use base64::{Engine, prelude::*};
 
 /// What begins each kind of credential: a publisher key, a player token, a lease, a report token, a grant
 /// and a reservation.
-pub(super) const PREFIXES: [&str; 6] = ["mk1.", "mp1.", "ml1.", "mr1.", "mg1.", "ms1."];
+pub(super) const PREFIXES: [&str; 6] = ["mk1.", "mp1.", "ml1.", "mr1.", "mg1.", "mv1."];
 /// The JSON fields that hold a capability's key and the peers' own.
 pub(super) const FIELDS: [&str; 2] = ["\"secret\":\"", "\"link_secret\":\""];
 
