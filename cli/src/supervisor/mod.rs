@@ -9,14 +9,14 @@ use anyhow::{Context, Result, bail};
 use muster_shared::http::Readiness;
 use nix::sys::prctl::set_child_subreaper;
 use serde::Serialize;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use self::{
     child::Ready,
     role::{Kept, Launch},
 };
 use crate::{
-    config::{ApiFlags, GatewayFlags, GatewayRoleFlags, MediatorFlags},
+    config::{ApiFlags, Config, GatewayFlags, GatewayRoleFlags, MediatorFlags},
     http,
     output::Output,
     role::Role,
@@ -29,6 +29,7 @@ pub(crate) struct Supervisor {
     api: Kept,
     mediator: Kept,
     gateway: Kept,
+    is_in_fleet: bool,
 }
 
 /// A service that can take joins.
@@ -67,8 +68,14 @@ impl Supervisor {
             config: std::path::absolute(config).context("cannot find the current folder")?,
             environment,
         };
+        let is_in_fleet = Config::load(config)?.api.fleet.is_some();
         let kept = |role| Kept::new(role, launch.clone());
-        Ok(Self { api: kept(Role::Api), mediator: kept(Role::Mediator), gateway: kept(Role::Gateway) })
+        Ok(Self {
+            api: kept(Role::Api),
+            mediator: kept(Role::Mediator),
+            gateway: kept(Role::Gateway),
+            is_in_fleet,
+        })
     }
 
     /// Starts the roles, and pins their addresses so that a restarted one is found where it was.
@@ -101,9 +108,7 @@ impl Supervisor {
                 "other machines reach the API but not the mediator at {udp}; set --udp and --advertise"
             );
         }
-        let Readiness { observers, .. } = timeout(LINK, until_ready(&api_url))
-            .await
-            .context("the api did not reach the other roles; see the log above, and check control_socket and gateway_socket")??;
+        let Readiness { observers, .. } = self.await_ready(&api_url).await?;
         let pids = Pids { api: api_pid, mediator: mediator_pid, gateway: gateway_pid };
         Ok(Running {
             api: api_url,
@@ -117,6 +122,24 @@ impl Supervisor {
             enet,
             pids,
         })
+    }
+
+    async fn await_ready(&mut self, api: &str) -> Result<Readiness> {
+        let ready = async {
+            // A node is ready only with its store, which may be started at any time after it.
+            if self.is_in_fleet {
+                return until_ready(api).await;
+            }
+            timeout(LINK, until_ready(api)).await.context(
+                "the api did not reach the other roles; see the log above, and check control_socket and gateway_socket",
+            )?
+        };
+        tokio::select! {
+            readiness = ready => readiness,
+            error = self.api.ended_early() => Err(error),
+            error = self.mediator.ended_early() => Err(error),
+            error = self.gateway.ended_early() => Err(error),
+        }
     }
 
     async fn start_gateway(&mut self, mut flags: GatewayRoleFlags) -> Result<(u32, Ready)> {
@@ -151,10 +174,11 @@ async fn until_ready(api: &str) -> Result<Readiness> {
     let client =
         http::client().no_proxy().tls_certs_only([]).tls_danger_accept_invalid_certs(true).build()?;
     let ask = async || client.get(format!("{api}/readyz")).send().await?.error_for_status()?.json().await;
+    let started = Instant::now();
     loop {
         if let Ok(readiness @ Readiness { gateway: true, .. }) = ask().await {
             return Ok(readiness);
         }
-        sleep(Duration::from_millis(10)).await;
+        sleep((started.elapsed() / 10).clamp(Duration::from_millis(10), Duration::from_millis(500))).await;
     }
 }

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde_json::json;
 use tokio::{process::Command, time::sleep};
 
@@ -73,6 +73,18 @@ impl Kept {
         let others =
             std::env::vars_os().map(|(name, _)| name).filter(|name| is_secret(name) && !own.contains(name));
         others.chain(["MUSTER_KEY", "MUSTER_OPERATOR_KEY", notify::SOCKET_VARIABLE].map(Into::into)).collect()
+    }
+
+    /// Completes if the process ends, for a caller that cannot restart it yet.
+    pub(super) async fn ended_early(&mut self) -> anyhow::Error {
+        let Some(child) = &mut self.child else { return std::future::pending().await };
+        match child.ended().await {
+            Ok(status) => anyhow!(
+                "the {} ended with {status} before the service was ready; see the log above",
+                self.role
+            ),
+            Err(error) => error,
+        }
     }
 
     /// Returns only if the process cannot be watched.
