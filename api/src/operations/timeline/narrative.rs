@@ -76,7 +76,9 @@ fn steps(attempt: &Attempt) -> Vec<Step> {
     let mut steps = vec![step(request.at, Api, "granted", format!("The attempt was opened for {life} s."))];
     steps.extend(attempt.offer_read_at.map(|at| step(at, Api, "offer_read", "The host was sent the offer.")));
     steps.extend(Role::ALL.iter().flat_map(|&role| arrival(attempt, role)).flatten().flatten());
-    steps.extend(seen.introduced_at.map(|at| step(at, Mediator, "introduced", "The peers were introduced.")));
+    steps.extend(
+        introduced_at(attempt).map(|at| step(at, Mediator, "introduced", "The peers were introduced.")),
+    );
     steps.extend(seen.expired_at.map(|at| step(at, Mediator, "expired", "It ran out with no introduction.")));
     steps.extend(Role::ALL.iter().filter_map(|&role| report(attempt, role)));
     steps.extend(attempt.end.map(|end| step(end.at, Api, "ended", format!("It ended: {}.", end.outcome))));
@@ -84,6 +86,13 @@ fn steps(attempt: &Attempt) -> Vec<Step> {
     steps.iter_mut().for_each(|step| step.at_ms = step.at_ms.max(request.at));
     steps.sort_by_key(|step| step.at_ms);
     steps
+}
+
+/// The second proof is what introduces the peers. The API may hear of it only after their own reports.
+fn introduced_at(attempt: &Attempt) -> Option<Timestamp> {
+    let heard_at = attempt.seen.introduced_at?;
+    let [host, client] = [Role::Host, Role::Client].map(|role| attempt.arrival(role)?.proven_at);
+    Some(host.zip(client).map_or(heard_at, |(host, client)| host.max(client)))
 }
 
 fn arrival(attempt: &Attempt, role: Role) -> Option<[Option<Step>; 2]> {
