@@ -60,7 +60,7 @@ impl Fleet {
         Some(Self {
             process: Process { node: NodeId::of(&name), epoch: Epoch::random(&mut rand::rng()) },
             name,
-            prefix: config.prefix.trim().to_owned(),
+            prefix: config.prefix.trim().to_ascii_lowercase(),
             timeout: config.node_timeout(),
             access: ArcSwap::new(access),
             connection: ArcSwapOption::empty(),

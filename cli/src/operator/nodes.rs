@@ -40,7 +40,8 @@ fn cells(node: &NodeEntry) -> [String; 7] {
     let state = match (node.draining, node.mediator_up) {
         (true, _) => "draining",
         (false, false) => "no mediator",
-        (false, true) => "serving",
+        (false, true) if node.gateway_up => "serving",
+        (false, true) => "serving, no gateway",
     };
     [
         node.name.clone(),

@@ -94,7 +94,8 @@ impl Dialer {
             ErrorKind::AuthenticationFailed => Fault::at(server, format!("{error}; check {password_key}")),
             _ => Fault::of(server, &error),
         })?;
-        fuse.drive(driver, Fault::at(server, "the connection closed; check that the server runs"));
+        let closed = "the connection closed; check that the server runs, and whether it expects TLS";
+        fuse.drive(driver, Fault::at(server, closed));
         Ok(connection)
     }
 

@@ -30,7 +30,12 @@ impl Fault {
         let text = error.to_string();
         // It would quote the command's arguments, of which one may be a password.
         if text.contains("unknown command") {
-            return Self::at(server, "a command is unknown; use Valkey, or Redis 7.0 or later");
+            let problem = if text.contains("'SENTINEL'") {
+                "it is no sentinel; list the sentinels' ports in api.fleet.store, or leave +sentinel out"
+            } else {
+                "a command is unknown; use Valkey, or Redis 7.0 or later"
+            };
+            return Self::at(server, problem);
         }
         let remedy = match error.code() {
             Some("NOAUTH" | "WRONGPASS") => "check the user and the password secrets in [api.fleet]",
@@ -38,6 +43,7 @@ impl Fault {
             Some("OOM") => "raise the server's maxmemory",
             Some("READONLY") => "it is a replica, so name the primary or its sentinels in api.fleet.store",
             Some("MOVED") => "if it is part of a cluster, begin api.fleet.store with redis+cluster",
+            _ if text.contains("cluster support disabled") => "leave +cluster out of api.fleet.store",
             _ if text.contains("certificate") => "check api.fleet.ca_file, and the certificate's names",
             _ => "check the server, and api.fleet.store",
         };
