@@ -115,7 +115,7 @@ pub(super) async fn overview(app: State, operator: Operator) -> Reply {
         players,
         joins,
         mediator: load.mediator_counts(),
-        drain: app.operations.drain.status(&load),
+        drain: app.operations.drain.status(&app, &load).await,
     };
     Ok(json(StatusCode::OK, &overview))
 }

@@ -1,7 +1,13 @@
 //! The gateway's end of the control link. It holds seats and gives its metrics by itself, and leaves the other
 //! commands to the test.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::SeqCst},
+    },
+};
 
 use muster_api::Setup;
 use muster_shared::{
@@ -27,6 +33,7 @@ pub(crate) const WEBSOCKET: &str = "ws://127.0.0.1:9";
 pub(crate) struct FakeGateway {
     commands: UnboundedReceiver<Command>,
     frames: UnboundedSender<Vec<u8>>,
+    bridged: Arc<AtomicU64>,
     _tasks: JoinSet<()>,
 }
 
@@ -63,15 +70,15 @@ impl FakeGateway {
             certificate_hashes: vec![[0xab; 32]],
         };
         queue(&frames, &Welcome { version: VERSION, epoch: Epoch::random(&mut rand::rng()), addresses });
-        let mut tasks = JoinSet::new();
-        tasks.spawn(serve(reader, frames.clone(), heard));
+        let (mut tasks, bridged) = (JoinSet::new(), Arc::<AtomicU64>::default());
+        tasks.spawn(serve(reader, frames.clone(), heard, bridged.clone()));
         tasks.spawn(async move {
             while let Some(frame) = queued.recv().await
                 && writer.write_all(&frame).await.is_ok()
             {}
         });
         service.await_gateway(200).await;
-        Self { commands, frames, _tasks: tasks }
+        Self { commands, frames, bridged, _tasks: tasks }
     }
 
     /// Skips to the next command from which `pick` takes something.
@@ -87,12 +94,21 @@ impl FakeGateway {
         self.next(|command| (command == *wanted).then_some(())).await;
     }
 
+    pub(crate) fn bridge(&self, peers: u64) {
+        self.bridged.store(peers, SeqCst);
+    }
+
     pub(crate) fn tell(&self, event: &Event) {
         queue(&self.frames, event);
     }
 }
 
-async fn serve(mut reader: OwnedReadHalf, frames: UnboundedSender<Vec<u8>>, heard: UnboundedSender<Command>) {
+async fn serve(
+    mut reader: OwnedReadHalf,
+    frames: UnboundedSender<Vec<u8>>,
+    heard: UnboundedSender<Command>,
+    bridged: Arc<AtomicU64>,
+) {
     let mut rooms = Rooms::default();
     while let Some(command) = read::<Command>(&mut reader).await {
         match command.clone() {
@@ -102,11 +118,14 @@ async fn serve(mut reader: OwnedReadHalf, frames: UnboundedSender<Vec<u8>>, hear
                 queue(&frames, &Event::Held(request, held));
             }
             Command::QueryStats => {
-                let (name, help) = ("muster_gateway_rooms".into(), "Rooms.".into());
-                queue(
-                    &frames,
-                    &Event::Stats(vec![Sample { name, help, labels: vec![], value: rooms.0.len() as u64 }]),
-                );
+                let counts = [("rooms", rooms.0.len() as u64), ("bridge_connections", bridged.load(SeqCst))];
+                let samples = counts.map(|(name, value)| Sample {
+                    name: format!("muster_gateway_{name}"),
+                    help: "Counted.".into(),
+                    labels: vec![],
+                    value,
+                });
+                queue(&frames, &Event::Stats(samples.into()));
             }
             _ => {}
         }

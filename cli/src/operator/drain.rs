@@ -58,8 +58,11 @@ fn show(status: &DrainStatus, output: Output) {
         Some(deadline) => format!("Draining until {}.", clock(deadline)),
         None => "Not draining.".into(),
     };
-    let routes = status.routes.map_or("unknown".into(), |routes| routes.to_string());
+    let [routes, bridges] = [status.routes, status.bridges]
+        .map(|count| count.map_or("unknown".into(), |count| count.to_string()));
     let DrainStatus { sessions, players, rooms, .. } = status;
-    let text = format!("{state} Sessions: {sessions}, players: {players}, rooms: {rooms}, routes: {routes}.");
+    let text = format!(
+        "{state} Sessions: {sessions}, players: {players}, rooms: {rooms}, routes: {routes}, bridges: {bridges}."
+    );
     output.event(event("drain", status), text);
 }

@@ -239,6 +239,8 @@ pub struct DrainStatus {
     pub rooms: u64,
     /// Routes that the mediator holds; `null` while it does not answer.
     pub routes: Option<u64>,
+    /// Peers that the gateway bridges; `null` while it is linked and does not answer.
+    pub bridges: Option<u64>,
     /// Whether the service is draining, and stopping it would interrupt nobody.
     pub done: bool,
 }

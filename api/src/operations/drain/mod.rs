@@ -40,13 +40,14 @@ impl Drain {
         }
     }
 
-    pub(super) fn status(&self, load: &Load) -> DrainStatus {
+    pub(super) async fn status(&self, app: &App, load: &Load) -> DrainStatus {
+        let bridges = bridges(app).await;
         let (sessions, players) = load.total();
         let routes = load.mediator_sum("routes");
         let rooms = load.rooms.values().map(|census| census.rooms).sum();
         let done = match *self.0.borrow() {
             Phase::Serving => false,
-            Phase::Until(_) => sessions == 0 && rooms == 0 && routes == Some(0),
+            Phase::Until(_) => sessions == 0 && rooms == 0 && routes == Some(0) && bridges == Some(0),
             Phase::Emptied(_) => sessions == 0 && rooms == 0,
         };
         let deadline_at_ms = self.deadline();
@@ -57,9 +58,17 @@ impl Drain {
             players,
             rooms,
             routes,
+            bridges,
             done,
         }
     }
+}
+
+/// `None` while the gateway is linked and does not answer. A peer that it bridges may use another node's mediator.
+async fn bridges(app: &App) -> Option<u64> {
+    let samples = app.gateway.stats().await;
+    let open = samples.iter().filter(|sample| sample.name == "muster_gateway_bridge_connections");
+    (!samples.is_empty() || app.gateway.welcome().is_none()).then(|| open.map(|sample| sample.value).sum())
 }
 
 /// `None` unless this node drains.

@@ -4,7 +4,7 @@ use muster_shared::Outcome;
 use serde_json::json;
 
 use super::{Console, next_cut, sample, with_stats};
-use crate::service::{HOST_KEY, Service, send};
+use crate::service::{HOST_KEY, Service, send, until};
 
 #[tokio::test]
 async fn a_drain_refuses_new_work_lets_matches_run_and_can_be_cancelled() {
@@ -55,4 +55,19 @@ async fn at_the_deadline_sessions_are_closed_and_routes_cut() {
     let status = with_stats(&mut s.mediator, &[sample("routes", &[], 1)], root.get("drain")).await;
     assert_eq!(json!([status["sessions"], status["done"]]), json!([0, true]));
     assert_eq!(root.get("audit").await["entries"][0]["action"], "drain_deadline");
+}
+
+#[tokio::test]
+async fn a_drain_waits_for_the_peers_that_the_gateway_bridges() {
+    let (mut s, gateway) = Service::with_gateway(|_| ()).await;
+    let (root, no_routes) = (Console::root(&s), [sample("routes", &[], 0)]);
+    for (peers, done) in [(2, false), (0, true)] {
+        gateway.bridge(peers);
+        until(async || {
+            let begin = root.call("PUT /v1/ops/drain", json!({"seconds": 600}));
+            let status = with_stats(&mut s.mediator, &no_routes, begin).await.expect(200);
+            json!([status["routes"], status["bridges"], status["done"]]) == json!([0, peers, done])
+        })
+        .await;
+    }
 }
