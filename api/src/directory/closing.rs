@@ -83,6 +83,8 @@ pub(crate) async fn enforce_sanctions(app: &App, key: SessionKey) {
 }
 
 async fn take_away(app: &App, access: Access, ending: Ending) -> Result<(), StoreError> {
+    // A closure spreads, and a stale copy's would end the match at its new home, perhaps under a new host.
+    homes::drop_if_adopted(app, access.session.id).await;
     let farewell = Some(if ending == Ending::Revoked { Outcome::Revoked } else { Outcome::Closed });
     let departure = app.store.remove(access, None, farewell, now()).await?;
     announce(app, &departure, ending, farewell);

@@ -17,6 +17,7 @@ pub(super) const CALLS: &[Handler] = &[
     Handler::of::<crate::directory::homes::Adopt>(),
     Handler::of::<crate::directory::homes::Adopted>(),
     Handler::of::<crate::directory::homes::Reclaimed>(),
+    Handler::of::<crate::directory::homes::RollCall>(),
     Handler::of::<crate::directory::homes::Seek>(),
     Handler::of::<crate::directory::homes::SeekCode>(),
     Handler::of::<crate::directory::homes::WrongCode>(),

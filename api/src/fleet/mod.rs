@@ -16,7 +16,7 @@ pub(crate) mod routing;
 mod seal;
 mod store;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::{sync::Arc, time::Duration};
 
@@ -111,6 +111,22 @@ impl Fleet {
         self.members.generation.subscribe()
     }
 
+    /// As [`Self::generation`], but not for lost messages. Those come with an overload, which reading or
+    /// writing many records again would make worse.
+    pub(crate) fn store_generation(&self) -> watch::Receiver<u64> {
+        self.members.store_generation.subscribe()
+    }
+
+    /// How often this node may have been taken for gone. It rises before [`Self::check`] passes again.
+    pub(crate) fn lapses(&self) -> u64 {
+        self.members.lapses()
+    }
+
+    /// Whether the store has been whole for so long that [`Self::nodes`] lacks none that may act.
+    pub(crate) fn knows_all_nodes(&self) -> bool {
+        self.check().is_ok() && self.members.are_all_listed()
+    }
+
     /// Sends a heartbeat now, and has the others read it.
     pub(crate) fn announce(&self) {
         self.members.announce();
@@ -120,7 +136,7 @@ impl Fleet {
     pub(crate) fn reload(&self, settings: &Settings) {
         let Some(access) = &settings.fleet else { return };
         if self.access.swap(access.clone()).sealer.key_id() != access.sealer.key_id() {
-            self.members.suspect_loss();
+            self.members.note_new_key();
         }
     }
 

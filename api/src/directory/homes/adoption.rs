@@ -160,10 +160,8 @@ impl Call for Adopted {
 
     async fn serve(self, app: Arc<App>, _: NodeId) {
         app.directory.homes.doubt(self.session);
-        let Some(tenure) = app.directory.homes.tenure(self.session) else { return };
-        let written = &mut *tenure.written.lock().await;
-        if written.term < self.term && !written.lost {
-            tenure.lose(&app, written);
+        if let Some(tenure) = app.directory.homes.tenure(self.session) {
+            tenure.yield_to(&app, self.term).await;
         }
     }
 }

@@ -62,7 +62,10 @@ async fn shed_some(app: &Arc<App>, fleet: &Fleet, urgent: bool) {
         return;
     }
     let mut tenures: Vec<_> = app.directory.homes.tenures.lock().values().cloned().collect();
-    let is_ready = |tenure: &mut Arc<Tenure>| urgent || app.store.is_quiet(tenure.key);
+    // A release that fails raises the term, which must not let a stale copy outrank its adopter's.
+    let is_ready = |tenure: &mut Arc<Tenure>| {
+        !tenure.may_be_adopted(fleet) && (urgent || app.store.is_quiet(tenure.key))
+    };
     let ready: Vec<_> = tenures.extract_if(.., is_ready).take(PER_TICK).collect();
     let moves = stream::iter(ready).for_each_concurrent(AT_ONCE, |tenure| async move {
         let (session, region) = (tenure.key.id, app.settings().config.region.own());

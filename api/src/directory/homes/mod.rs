@@ -8,11 +8,17 @@ mod guesses;
 mod handover;
 mod placement;
 mod record;
+mod roll_call;
 mod serving;
 mod tenure;
+#[cfg(test)]
+mod tests;
 mod upkeep;
 
-use std::{hash::Hash, sync::Arc};
+use std::{
+    hash::Hash,
+    sync::{Arc, atomic::AtomicU64},
+};
 
 use ahash::{AHashMap, AHashSet, RandomState};
 use muster_shared::{Epoch, SessionId};
@@ -26,13 +32,14 @@ pub(crate) use self::{
     guesses::WrongCode,
     handover::has_heir,
     placement::of_registration,
+    roll_call::RollCall,
     serving::serve,
     upkeep::run,
 };
 pub(super) use self::{
     codes::{Vacancy, vacancy},
     finding::mark_attempt,
-    serving::vouch,
+    serving::{drop_if_adopted, vouch},
     tenure::{changed, ended, enrol},
 };
 use crate::fleet::NodeId;
@@ -48,6 +55,8 @@ pub(crate) struct Homes {
     unwritten: Mutex<AHashSet<SessionId>>,
     /// Where other sessions were last found. A wrong entry costs a hop, since the node itself has the last word.
     known: Mutex<AHashMap<SessionId, (NodeId, Epoch)>>,
+    /// The last of this node's lapses about which the others have had their say.
+    cleared_lapses: AtomicU64,
     adopting: Turns,
     guessing: Turns,
 }

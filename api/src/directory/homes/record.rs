@@ -47,6 +47,15 @@ impl SessionRecord {
         (self.home, self.process) == (fleet.me(), fleet.epoch())
     }
 
+    /// Whether the host has listed the match again since `other`. If the store had lost it, its term began anew.
+    pub(super) fn is_listed_after(&self, other: &Self) -> bool {
+        let listed_at = |record: &Self| match &record.state {
+            State::Held(session) | State::Released(session) => Some(session.listing.created_at_ms),
+            State::Ended(_) => None,
+        };
+        listed_at(self).zip(listed_at(other)).is_some_and(|(own, other)| own > other)
+    }
+
     /// The session, if it has no home. One that names this process is asked about only if this process lacks
     /// it, as when the answer to an adoption's write was lost.
     pub(super) fn orphan(&self, fleet: &Fleet) -> Option<&Snapshot> {
@@ -62,5 +71,5 @@ impl SessionRecord {
 
 /// Changes whenever this node may have been fenced, or the store may have lost something.
 pub(super) fn generation(fleet: &Fleet) -> u64 {
-    *fleet.generation().borrow()
+    *fleet.store_generation().borrow()
 }

@@ -80,6 +80,15 @@ pub(crate) async fn serve(
     Ok(is_home.then_some(response))
 }
 
+/// Lets go of a session that was adopted while this node was away, if the store can tell.
+pub(in crate::directory) async fn drop_if_adopted(app: &App, id: SessionId) {
+    if let Some(fleet) = &app.fleet
+        && let Some(tenure) = app.directory.homes.tenure(id).filter(|tenure| tenure.may_be_adopted(fleet))
+    {
+        let _ = tenure.settle(app, fleet).await;
+    }
+}
+
 /// Whether this node may give a seat of the session at this moment.
 pub(in crate::directory) async fn vouch(app: &App, id: SessionId) -> Result<(), Refusal> {
     let Some(fleet) = &app.fleet else { return Ok(()) };

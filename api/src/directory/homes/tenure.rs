@@ -33,6 +33,8 @@ pub(super) struct Tenure {
     changes: AtomicU64,
     /// The generation in which the store last took this node for the home.
     confirmed_in: AtomicU64,
+    /// How many lapses this node had had by then.
+    lapses: AtomicU64,
     /// How the session ended, with the session itself if that is yet to be told.
     end: OnceLock<(Remains, Option<Session>)>,
     pub(super) written: tokio::sync::Mutex<Written>,
@@ -62,6 +64,7 @@ impl Tenure {
             key,
             changes: AtomicU64::new(0),
             confirmed_in: AtomicU64::new(0),
+            lapses: AtomicU64::new(app.fleet.as_ref().map_or(0, Fleet::lapses)),
             end: OnceLock::new(),
             written: Written { term, stamp, claimed, ..Written::default() }.into(),
         });
@@ -85,6 +88,23 @@ impl Tenure {
         fleet.check().is_ok() && self.confirmed_in.load(SeqCst) == generation(fleet)
     }
 
+    /// Whether this node may have been taken for gone since it last wrote the record.
+    pub(super) fn may_be_adopted(&self, fleet: &Fleet) -> bool {
+        self.lapses.load(SeqCst) != fleet.lapses()
+    }
+
+    /// A record that the store has lost may have been an adopter's, so after a lapse it is written anew only
+    /// once the others have had their say.
+    fn check_writable(&self, app: &App, fleet: &Fleet, written: &Written) -> Result<(), Refusal> {
+        fleet.check()?;
+        let is_cleared = || app.directory.homes.cleared_lapses.load(SeqCst) == fleet.lapses();
+        if written.stamp.is_some() || !self.may_be_adopted(fleet) || is_cleared() {
+            return Ok(());
+        }
+        let detail = "this node is asking the others whether the match is still its own; try again shortly";
+        Err(Refusal::new(Outcome::Unavailable, detail))
+    }
+
     pub(super) fn doubt(&self) {
         self.confirmed_in.store(0, SeqCst);
     }
@@ -96,7 +116,7 @@ impl Tenure {
         if written.lost || (written.changes == changes && self.is_confirmed(fleet)) {
             return Ok(!written.lost);
         }
-        fleet.check()?;
+        self.check_writable(app, fleet, written)?;
         let kept = match (self.end.get(), app.store.snapshot(self.key)) {
             (Some((remains, _)), _) => self.write_end(app, fleet, written, *remains).await?,
             (None, Some(session)) => {
@@ -132,16 +152,21 @@ impl Tenure {
     ) -> Result<bool, Refusal> {
         let (key, record) = (self.key.id.to_string(), SessionRecord::own(fleet, written.term, state));
         for _ in 0..SWAPS {
+            let lapses = fleet.lapses();
+            self.check_writable(app, fleet, written)?;
             let found = match fleet.swap(&key, written.stamp.as_ref(), Some(&record), life).await? {
                 Ok(stamp) => {
                     written.stamp = stamp;
+                    self.lapses.store(lapses, SeqCst);
                     return Ok(true);
                 }
                 Err(found) => found,
             };
             match found.as_ref().map(|found| &found.record) {
                 Some(other) if other.is_own(fleet) && other.term <= written.term => {}
-                Some(other) if other.term >= written.term => return Ok(false),
+                Some(other) if other.term >= written.term || other.is_listed_after(&record) => {
+                    return Ok(false);
+                }
                 Some(_) => Adopted::tell(app, fleet, self.key.id, written.term),
                 None => {}
             }
@@ -178,6 +203,14 @@ impl Tenure {
         if let Some(session) = app.store.withdraw(self.key) {
             app.link.send(&muster_shared::control::Command::RevokePresence(session.host.presence.id));
             ended(app, &session, Ending::Lapsed, None);
+        }
+    }
+
+    /// Gives way to a node that has the session in this term, if that is a later one.
+    pub(super) async fn yield_to(&self, app: &App, term: u32) {
+        let written = &mut *self.written.lock().await;
+        if written.term < term && !written.lost {
+            self.lose(app, written);
         }
     }
 

@@ -9,6 +9,7 @@ use super::{
     adoption::take_in_orphans,
     handover::shed,
     record::{LIFE, generation},
+    roll_call,
 };
 use crate::{
     app::{App, now},
@@ -20,6 +21,9 @@ pub(super) const TICK: Duration = Duration::from_millis(100);
 pub(super) const AT_ONCE: usize = 64;
 /// After an outage. A host's SDK waits up to 5 s between its tries.
 const COMEBACK: Duration = Duration::from_secs(10);
+/// The least time between two writings of everything, if only messages were lost. One of them may have told
+/// of an adoption or of a clash of codes.
+const AFTER_LOST_MESSAGES: Duration = Duration::from_secs(60);
 
 /// Runs until it is dropped.
 pub(crate) async fn run(app: Arc<App>) {
@@ -28,6 +32,7 @@ pub(crate) async fn run(app: Arc<App>) {
         keep_records(&app, fleet),
         keep_leases(&app, fleet),
         take_in_orphans(&app, fleet),
+        roll_call::run(&app, fleet),
         shed(&app, fleet)
     );
 }
@@ -35,13 +40,16 @@ pub(crate) async fn run(app: Arc<App>) {
 /// Writes what has changed, and everything when the store may have lost it or would let it expire.
 async fn keep_records(app: &App, fleet: &Fleet) {
     let (homes, mut refreshed_in, mut refreshed_at) = (&app.directory.homes, 0, Instant::now());
+    let mut losses = fleet.generation();
     loop {
         sleep(TICK).await;
         let generation = generation(fleet);
         if fleet.check().is_err() {
             continue;
         }
-        if generation != refreshed_in || refreshed_at.elapsed() > LIFE / 3 {
+        let interval = if losses.has_changed().unwrap_or(false) { AFTER_LOST_MESSAGES } else { LIFE / 3 };
+        if generation != refreshed_in || refreshed_at.elapsed() > interval {
+            losses.mark_unchanged();
             (refreshed_in, refreshed_at) = (generation, Instant::now());
             let tenures: Vec<_> = homes.tenures.lock().values().cloned().collect();
             for tenure in tenures {

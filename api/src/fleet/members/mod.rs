@@ -29,10 +29,12 @@ use crate::app::App;
 pub(super) struct Members {
     pub(super) nodes: watch::Sender<Arc<[Node]>>,
     pub(super) generation: watch::Sender<u64>,
+    pub(super) store_generation: watch::Sender<u64>,
     view: Mutex<View>,
     load: Mutex<Load>,
     wake: Notify,
     has_news: AtomicBool,
+    has_new_key: AtomicBool,
     /// Whether the generation is due to rise, and when a suspicion may next raise it.
     suspicion: Mutex<(bool, Instant)>,
 }
@@ -42,16 +44,31 @@ impl Members {
         Self {
             nodes: watch::Sender::default(),
             generation: watch::Sender::default(),
+            store_generation: watch::Sender::default(),
             view: Mutex::new(View::new(timeout)),
             load: Mutex::default(),
             wake: Notify::new(),
             has_news: AtomicBool::new(false),
+            has_new_key: AtomicBool::new(false),
             suspicion: Mutex::new((false, Instant::now())),
         }
     }
 
     pub(super) fn holds_lease(&self) -> bool {
         self.view.lock().holds_lease(Instant::now())
+    }
+
+    pub(super) fn lapses(&self) -> u64 {
+        self.view.lock().lapses
+    }
+
+    pub(super) fn are_all_listed(&self) -> bool {
+        self.view.lock().is_complete()
+    }
+
+    /// Ends the lease at once.
+    pub(super) fn resign(&self) {
+        self.view.lock().resign(Instant::now());
     }
 
     pub(super) fn is_gone(&self, process: Process) -> bool {
@@ -77,6 +94,25 @@ impl Members {
         self.suspicion.lock().0 = true;
     }
 
+    /// Raises both generations soon, so that every record is sealed again.
+    pub(super) fn note_new_key(&self) {
+        self.has_new_key.store(true, Relaxed);
+        self.suspect_loss();
+    }
+
+    /// Whoever either watch wakes finds that the lease counts again.
+    fn raise_generations(&self, is_store_doubted: bool) {
+        self.store_generation.send_if_modified(|of_store| {
+            let rises = self.has_new_key.swap(false, Relaxed) || is_store_doubted;
+            *of_store += u64::from(rises);
+            self.generation.send_modify(|generation| {
+                *generation += 1;
+                self.view.lock().is_withheld = false;
+            });
+            rises
+        });
+    }
+
     fn take_suspicion(&self, now: Instant, is_certain: bool) -> bool {
         let mut suspicion = self.suspicion.lock();
         let is_due = is_certain || (suspicion.0 && suspicion.1 <= now);
@@ -90,7 +126,7 @@ impl Members {
 impl Fleet {
     /// Gives up this node's place, once `fleet::run` has been dropped, so that nobody waits for its timeout.
     pub(crate) async fn leave(&self, app: &App) {
-        self.members.view.lock().resign(Instant::now());
+        self.members.resign();
         let Ok(connection) = self.connection() else { return };
         let farewell = Heartbeat { left: true, ..load::describe(app, self).await };
         if self.sign_roster(&connection, &farewell, farewell.timeout_ms).await.is_ok() {
@@ -124,10 +160,7 @@ impl Fleet {
             members.nodes.send_replace(nodes.as_slice().into());
         }
         if is_due {
-            members.generation.send_modify(|generation| {
-                *generation += 1;
-                members.view.lock().is_withheld = false;
-            });
+            members.raise_generations(!was_sure);
         }
         self.note_changes(&before, &nodes);
         !(is_unchanged && round.is_unbroken)

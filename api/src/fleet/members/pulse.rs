@@ -129,7 +129,7 @@ impl Pulse<'_> {
         roster: &Roster,
     ) -> Result<bool, FleetError> {
         if let Place::Taken { until_ms } = roster.place {
-            self.fleet.members.view.lock().resign(Instant::now());
+            self.fleet.members.resign();
             self.withdraw();
             match self.rival_until_ms.replace(until_ms) {
                 None => tracing::info!("waiting for the heartbeat of an earlier process of this name to end"),

@@ -20,6 +20,8 @@ const REMEMBERED: usize = 4096;
 pub(super) struct View {
     /// Keeps a lease from counting until the generation has risen.
     pub(super) is_withheld: bool,
+    /// How often the lease had ended by the time it was renewed.
+    pub(super) lapses: u64,
     timeout: Duration,
     /// Of any node that was seen.
     longest_timeout: Duration,
@@ -52,6 +54,7 @@ impl View {
     pub(super) fn new(timeout: Duration) -> Self {
         Self {
             is_withheld: false,
+            lapses: 0,
             timeout,
             longest_timeout: timeout,
             lease_until: None,
@@ -112,11 +115,17 @@ impl View {
     pub(super) fn may_return(&self, node: &Node) -> bool {
         self.present.iter().all(|other| other.node != node.id)
             && self.known.get(&node.process()) != Some(&Known::Left)
-            && !self.read_at.is_some_and(|at| self.is_settled(at))
+            && !self.is_complete()
+    }
+
+    /// Whether the last roster has every node that may act.
+    pub(super) fn is_complete(&self) -> bool {
+        self.read_at.is_some_and(|at| self.is_settled(at))
     }
 
     fn renew(&mut self, Round { sent, answered, .. }: Round) {
         if self.lease_until.is_some_and(|until| until <= answered) {
+            self.lapses += 1;
             // Whoever has a fresh roster is in this one.
             let is_alone = self.present.is_empty() && self.unreadable.is_empty();
             self.probation_until = (!is_alone).then(|| answered + self.longest_timeout / 2);
@@ -215,5 +224,6 @@ mod tests {
         assert!(time.holds(1550));
         time.beat(5000, false, &[]);
         assert!(time.holds(5100));
+        assert_eq!(time.0.lapses, 2);
     }
 }

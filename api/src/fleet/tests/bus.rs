@@ -178,9 +178,10 @@ async fn a_recorded_message_never_works_again_and_a_lost_one_is_noticed() {
     a.call(&a.app, b.me(), Note(9), DEADLINE).await.unwrap();
     assert_eq!((notes(a), notes(b)), (vec![], vec![7, 9]));
 
-    let before = b.resyncs();
+    let (before, of_store) = (b.resyncs(), *b.store_generation().borrow());
     a.tell_others(&Novelty("x".repeat(8 << 20)));
     assert_eq!(a.count("skipped_messages_total", "overflow"), 1);
     echo(a, b).await;
     until(|| b.resyncs() > before).await;
+    assert_eq!(*b.store_generation().borrow(), of_store);
 }

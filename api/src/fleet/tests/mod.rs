@@ -6,6 +6,6 @@ mod fencing;
 mod formats;
 mod layouts;
 mod records;
-mod rig;
+pub(crate) mod rig;
 
 pub(super) use self::bus::{Echo, Hold, Note};

@@ -19,21 +19,21 @@ use crate::{
     fleet::{Fleet, NodeId},
 };
 
-pub(super) const DEADLINE: Duration = Duration::from_secs(30);
+pub(crate) const DEADLINE: Duration = Duration::from_secs(30);
 
 /// Every test's errors. A subscriber for one thread would miss the runtime's others.
 static LOG: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
-pub(super) struct Member {
+pub(crate) struct Member {
     pub(super) api: Api,
-    pub(super) app: Arc<App>,
+    pub(crate) app: Arc<App>,
     pub(super) setup: Setup,
     _folder: TempDir,
 }
 
 impl Member {
     /// Its timeout outlasts any pause of a loaded machine.
-    pub(super) async fn start(store: &Store, name: &str, adjust: impl FnOnce(&mut Setup)) -> Self {
+    pub(crate) async fn start(store: &Store, name: &str, adjust: impl FnOnce(&mut Setup)) -> Self {
         static LOGGING: Once = Once::new();
         LOGGING.call_once(|| {
             tracing_subscriber::fmt()
@@ -74,7 +74,7 @@ impl Member {
     }
 
     /// Two nodes that know each other.
-    pub(super) async fn pair(store: &Store, adjust: impl Fn(&mut Setup)) -> [Self; 2] {
+    pub(crate) async fn pair(store: &Store, adjust: impl Fn(&mut Setup)) -> [Self; 2] {
         let pair = [Self::start(store, "a", &adjust).await, Self::start(store, "b", &adjust).await];
         agree(&pair).await;
         pair
@@ -82,6 +82,16 @@ impl Member {
 
     pub(super) fn knows(&self, node: NodeId) -> bool {
         self.nodes().borrow().iter().any(|known| known.id == node)
+    }
+
+    /// As if a heartbeat had come too late.
+    pub(crate) async fn lapse(&self) {
+        let before = self.lapses();
+        let try_again = || {
+            self.members.resign();
+            false
+        };
+        until(|| self.lapses() > before || try_again()).await;
     }
 
     pub(super) fn resyncs(&self) -> u64 {
@@ -102,7 +112,7 @@ impl Deref for Member {
     }
 }
 
-pub(super) fn table(setup: &mut Setup) -> &mut FleetConfig {
+pub(crate) fn table(setup: &mut Setup) -> &mut FleetConfig {
     setup.config.fleet.as_mut().unwrap()
 }
 
@@ -123,7 +133,7 @@ pub(super) async fn notice(members: &[Member], upset: impl FnOnce()) {
     agree(members).await;
 }
 
-pub(super) async fn until(mut holds: impl FnMut() -> bool) {
+pub(crate) async fn until(mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
         assert!(start.elapsed() < DEADLINE, "the condition never held; the log: {}", log());

@@ -16,7 +16,8 @@ const BATCH: usize = 200;
 pub(super) async fn close(app: &App, tenant: TenantId) -> Result<(), Refusal> {
     let Some(fleet) = &app.fleet else { return sessions::close_all(app, tenant).await };
     app.rooms.registry.close_dedicated(tenant, None, now());
-    while !has_heir(fleet) {
+    // A node that is cut off knows neither of heirs nor of adoptions.
+    while fleet.check().is_ok() && !has_heir(fleet) {
         let batch = app.store.sessions_of(tenant, None, BATCH, now()).await?;
         if batch.is_empty() {
             break;

@@ -41,3 +41,26 @@ fn ranked(nodes: &[Node], me: NodeId) -> Vec<&Node> {
     others.sort_by_key(|node| (Some(&node.region) != region, node.id < me, node.id));
     others
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_shared::Epoch;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_own_region_comes_first_then_the_ring_by_id_and_never_a_draining_node() {
+        let node = |(id, region)| {
+            let node = json!({
+                "id": NodeId([id; 4]), "name": "", "region": region, "version": "", "draining": id == 4,
+                "epoch": Epoch::from_bytes([id; 8]), "sessions": 0, "max_sessions": 1, "routes": 0,
+                "room_players": 0, "load_percent": 0,
+            });
+            serde_json::from_value::<Node>(node).unwrap()
+        };
+        let nodes = [(1, "eu"), (2, "us"), (3, "eu"), (4, "eu"), (5, "us"), (6, "eu")].map(node);
+        let order = |me| Vec::from_iter(ranked(&nodes, NodeId([me; 4])).iter().map(|node| node.id.0[0]));
+        assert_eq!([1, 3, 6, 5].map(order), [[3, 6, 2, 5], [6, 1, 5, 2], [1, 3, 2, 5], [2, 6, 1, 3]]);
+    }
+}

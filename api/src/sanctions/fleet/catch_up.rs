@@ -1,5 +1,6 @@
-//! Catching up, at the start and whenever the store or the bus may have lost something: each node gives the
-//! store what it lacks, waits until the others have too, and reads it again.
+//! Catching up, at the start and whenever the store may have lost something or this node was away: each node
+//! gives the store what it lacks, waits until the others have too, and reads it again. A lost message calls for
+//! none of this, since news is repeated until it is confirmed.
 
 use std::{sync::Arc, time::Duration};
 
@@ -41,14 +42,14 @@ impl Call for Published {
 
     async fn serve(self, app: Arc<App>, from: NodeId) -> bool {
         app.fleet.as_ref().is_some_and(|fleet| {
-            *app.sanctions.spread.published.lock() == Some(*fleet.generation().borrow())
+            *app.sanctions.spread.published.lock() == Some(*fleet.store_generation().borrow())
                 && fleet.nodes().borrow().iter().any(|node| node.id == from)
         })
     }
 }
 
 pub(super) async fn run(app: &Arc<App>, fleet: &Fleet) {
-    let (mut generations, start) = (fleet.generation(), Instant::now());
+    let (mut generations, start) = (fleet.store_generation(), Instant::now());
     if generations.wait_for(|&generation| generation > 0).await.is_ok() && start.elapsed() > PROMPT {
         await_returns(fleet).await;
     }
@@ -113,7 +114,7 @@ async fn await_others(app: &Arc<App>, fleet: &Fleet, generation: u64) -> Result<
         let mut answers = fleet.gather(app, Published {}, ASK_WITHIN).await;
         answers.retain(|(node, answer)| *node != fleet.me() && !matches!(answer, Ok(true)));
         // In a later generation it all begins again, and the others wait for that.
-        if answers.is_empty() || *fleet.generation().borrow() != generation {
+        if answers.is_empty() || *fleet.store_generation().borrow() != generation {
             return Ok(());
         }
         if start.elapsed() > SILENCE && answers.iter().all(|(_, answer)| answer.is_err()) {

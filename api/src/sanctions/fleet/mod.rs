@@ -40,7 +40,7 @@ pub(super) struct Spread {
     /// What the store or some node has yet to confirm, by its key.
     outbox: Mutex<AHashMap<String, Item>>,
     posted: Notify,
-    /// The fleet's generation in which the store was given all that this node knows.
+    /// The store's generation in which it was given all that this node knows.
     published: Mutex<Option<u64>>,
     /// The one in which this node learned all that the others know.
     caught_up: watch::Sender<Option<u64>>,
@@ -49,7 +49,7 @@ pub(super) struct Spread {
 
 impl Spread {
     fn is_current(&self, fleet: &Fleet) -> bool {
-        *self.caught_up.borrow() == Some(*fleet.generation().borrow())
+        *self.caught_up.borrow() == Some(*fleet.store_generation().borrow())
     }
 }
 

@@ -1,6 +1,7 @@
 //! Several APIs on one real store.
 
 mod browsing;
+mod draining;
 mod membership;
 mod operators;
 mod rig;
