@@ -3,7 +3,7 @@
 //! A cut that finds no room leaves a mark instead, which says only that some cut of that session or subject
 //! came at that time. So nothing is ever forgotten early, and what cannot be told apart is in doubt.
 
-use std::{collections::VecDeque, hash::Hasher, iter};
+use std::{collections::VecDeque, hash::Hasher, iter, time::Duration};
 
 use ahash::RandomState;
 use muster_shared::{Outcome, SessionId, Subject, TenantId, Timestamp, control::Cutoff, limits};
@@ -16,6 +16,8 @@ use super::{
 };
 use crate::{engine::StateError, warmth};
 
+/// Longer than a grant's life: another mediator renews the grant until the cut has reached it too.
+pub(super) const KEPT: Duration = limits::GRANT.saturating_add(Duration::from_secs(300));
 /// A host can ban at will, so this is all that its session may take.
 const PER_SESSION: usize = 64;
 /// How many cells one mark sets. Another's marks cast doubt only if they happen to cover them all.
@@ -98,7 +100,7 @@ impl Cuts {
             owner.cuts_held < self.most - self.entries.len() && self.about(topic, now).count() < PER_SESSION;
         if fits {
             owner.cuts_held += 1;
-            self.push(topic, Entry { cut, tenant, until: now + limits::GRANT, earlier: 0 });
+            self.push(topic, Entry { cut, tenant, until: now + KEPT, earlier: 0 });
         } else {
             self.mark(topic, owner, now.max(cut.at));
         }
@@ -118,7 +120,7 @@ impl Cuts {
     pub(super) fn doubts(&self, tenant: &Tenant, origin: &Origin, now: Timestamp) -> bool {
         let is_marked = |topic| {
             let mut marks = (0..CELLS_PER_MARK).map(|nth| Timestamp(self.cells[self.cell(topic, nth)]));
-            marks.all(|at| origin.opened_at <= at && now < at + limits::GRANT)
+            marks.all(|at| origin.opened_at <= at && now < at + KEPT)
         };
         now < tenant.doubted_until && Topic::both(tenant.id, origin).into_iter().any(is_marked)
     }
@@ -140,7 +142,7 @@ impl Cuts {
 
     fn mark(&mut self, topic: Topic, tenant: &mut Tenant, at: Timestamp) {
         self.has_marks = true;
-        tenant.doubted_until = tenant.doubted_until.max(at + limits::GRANT);
+        tenant.doubted_until = tenant.doubted_until.max(at + KEPT);
         for nth in 0..CELLS_PER_MARK {
             let cell = self.cell(topic, nth);
             self.cells[cell] = self.cells[cell].max(at.0);
@@ -210,10 +212,8 @@ impl Cuts {
         self.cell_key = saved.cell_key;
         // A cell is the low bits of a hash, so in a table of another size it is all that share those bits.
         let step = self.cells.len().min(saved.cells as usize);
-        for &(cell, at) in saved
-            .marks
-            .iter()
-            .filter(|&&(cell, at)| cell < saved.cells && now < Timestamp(at) + limits::GRANT)
+        for &(cell, at) in
+            saved.marks.iter().filter(|&&(cell, at)| cell < saved.cells && now < Timestamp(at) + KEPT)
         {
             self.has_marks = true;
             self.cells
@@ -224,7 +224,7 @@ impl Cuts {
         }
         for &(cut, until) in saved.exact.iter().filter(|(_, until)| now.0 < until.0.saturating_add(LAG_MS)) {
             let tenant = tenants.number(cut.tenant, now).ok_or(StateError::NoRoom("tenants"))?;
-            let arrival = Timestamp(until.0.saturating_sub(limits::GRANT.as_millis() as u64 - LAG_MS));
+            let arrival = Timestamp(until.0.saturating_sub(KEPT.as_millis() as u64 - LAG_MS));
             self.remember(cut, tenant, tenants, arrival);
         }
         Ok(())

@@ -7,11 +7,10 @@ use ahash::RandomState;
 use muster_shared::{
     RelayPolicy, TenantId, Timestamp,
     control::{Cutoff, RelayTerms},
-    limits,
 };
 use serde::{Deserialize, Serialize};
 
-use super::bucket::Bucket;
+use super::{bucket::Bucket, cuts::KEPT};
 use crate::engine::DropReason;
 
 /// This worker's part of one tenant's quota: all that forwarding touches of a tenant, in one cache line.
@@ -72,7 +71,7 @@ impl Tenant {
     /// Whether nothing refers to it, and every grant from before its terms and its cuts has expired.
     fn is_dormant(&self, now: Timestamp) -> bool {
         let last_order = self.cut.map_or(self.named_at, |cut| cut.at.max(self.named_at));
-        self.routes == 0 && self.cuts_held == 0 && now >= self.doubted_until.max(last_order + limits::GRANT)
+        self.routes == 0 && self.cuts_held == 0 && now >= self.doubted_until.max(last_order + KEPT)
     }
 }
 

@@ -134,6 +134,17 @@ fn a_grant_is_refused_to_the_end_of_its_life() {
 }
 
 #[test]
+fn a_grant_is_refused_that_a_mediator_renewed_before_it_heard_of_the_cut() {
+    let (mut bench, mut late) = (Bench::new(), Bench::new());
+    let [_, mut client] = bench.pair_in(TENANT, 1, 1);
+    bench.cut(Some(1), Some(1));
+    late.pass(299);
+    late.bind_anew(&mut client, CLIENT);
+    bench.pass(299 + 599);
+    bench.assert_refused(&mut client);
+}
+
+#[test]
 fn a_route_rebuilt_after_a_restart_dies_when_the_cut_is_replayed() {
     let mut bench = Bench::new();
     let mut pair = bench.pair_in(TENANT, 1, 1);
@@ -202,7 +213,7 @@ fn a_tenant_that_fills_the_memory_leaves_room_for_others_and_gets_its_own_back()
     bench.assert_refused(&mut banned[1]);
     bench.assert_resumes(&mut stranger);
     let blurred = bench.engine.counters().cuts_blurred;
-    bench.pass(600);
+    bench.pass(900);
     (0..500).for_each(|session| bench.cut(Some(session), None));
     assert_eq!(bench.engine.counters().cuts_blurred, blurred);
 }

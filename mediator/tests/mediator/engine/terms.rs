@@ -109,7 +109,7 @@ fn a_grant_under_an_older_key_is_renewed_under_the_current_one() {
 }
 
 #[test]
-fn a_tenant_that_has_been_dormant_for_a_grants_life_gives_its_place_to_a_new_one() {
+fn a_tenant_that_has_been_dormant_for_as_long_as_a_cut_is_kept_gives_its_place_to_a_new_one() {
     let mut bench = Bench::new();
     let (playing, new) = (TenantId::of("demo/dev"), TenantId::of("new/dev"));
     let mut pair = bench.pair(terms(Fallback));
@@ -122,7 +122,7 @@ fn a_tenant_that_has_been_dormant_for_a_grants_life_gives_its_place_to_a_new_one
         bench.now.0 += u64::from(number == 1);
         bench.apply(Command::SetTerms { tenant, terms: terms(Fallback) });
     }
-    for _ in 0..12 {
+    for _ in 0..18 {
         assert_eq!(announce(&mut bench, new), [false, true]);
         bench.pass(50);
         bench.assert_plays(&mut pair, CLIENT);
