@@ -210,6 +210,19 @@ fn recordings_from_the_old_mediator_do_nothing_at_the_new_one_or_in_its_name() {
 }
 
 #[test]
+fn a_copy_of_old_advice_draws_no_answer() {
+    let mut duel = relayed(1);
+    duel.world.evacuate(0, true);
+    duel.world.run(4 * SECOND);
+    let recorded: Vec<_> =
+        duel.captured(Kind::Notice).filter(|packet| node_at(packet.from) == Some(0)).cloned().collect();
+    duel.world.start_capture();
+    recorded.into_iter().for_each(|packet| duel.world.inject(packet));
+    duel.world.run(SECOND);
+    assert_eq!(duel.captured(Kind::Bind).count(), 0);
+}
+
+#[test]
 fn a_host_reports_at_once_to_the_mediator_that_a_renewal_names() {
     let mut duel = fleet(1, RelayPolicy::Always, Mode::Managed, HOME);
     assert!(duel.world.host(duel.players[0]));

@@ -59,7 +59,7 @@ pub(super) struct Berth {
     way: Option<BridgeId>,
     next_probe: Instant,
     pub(super) advice: Advice,
-    advised_at: Timestamp,
+    pub(super) advised_at: Timestamp,
     /// When there was last a reason to stay bound here.
     pub(super) needed_at: Instant,
     /// When the other peer last probed through here.

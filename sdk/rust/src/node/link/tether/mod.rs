@@ -57,9 +57,10 @@ impl Tether {
 
     /// Takes in each copy of the introduction.
     pub(super) fn introduced(&mut self, from: Door, binding: Binding, at: Timestamp, context: &mut Context) {
-        if let Some(index) = self.find(from.address) {
-            self.berths[index].introduce(from, binding.route);
-            self.advise(index, binding.advice, at, context);
+        // A late copy must not give a former home's key back, whose counter is forgotten.
+        if self.find(from.address) == Some(HOME) {
+            self.berths[HOME].introduce(from, binding.route);
+            self.advise(HOME, binding.advice, at, context);
         }
     }
 
@@ -179,8 +180,13 @@ impl Tether {
                     self.advise(index, advice, notice.now, context);
                 }
             }
-            // The word that this end has left was lost.
-            NoticeBody::Advice(_) if !is_wanted => berth.leave(Some(from), &mut self.petition, context),
+            // The word that this end has left was lost. A copy of old advice must not make this peer send.
+            NoticeBody::Advice(advice) if !is_wanted => {
+                if notice.now > berth.advised_at {
+                    berth.advise(advice, notice.now);
+                    berth.leave(Some(from), &mut self.petition, context);
+                }
+            }
             NoticeBody::Advice(advice) => self.advise(index, advice, notice.now, context),
             _ => return Some(notice),
         }
