@@ -29,7 +29,9 @@ impl Outlet {
         to: SocketAddr,
         listed: &[BridgeTarget],
     ) -> Result<(), Loss> {
-        let target = *listed.iter().find(|target| target.advertised == to).ok_or(Loss::UnknownMediator)?;
+        // Those in use come first, so that a datagram costs no more in a larger fleet.
+        let mut known = self.used.iter().chain(listed);
+        let target = *known.find(|target| target.advertised == to).ok_or(Loss::UnknownMediator)?;
         match self.used.iter_mut().find(|used| used.send_to == target.send_to) {
             Some(used) => *used = target,
             None => self.used.push(target),
