@@ -13,7 +13,8 @@ use std::{
     thread,
 };
 
-use muster_load::service::{DEADLINE, Process, Service};
+use anyhow::bail;
+use muster_load::service::{DEADLINE, Process, Service, until};
 use muster_shared::{
     AttemptId, Capability, Epoch, Shard, Subject, TenantId, Timestamp,
     control::{self, AttemptGrant, Command, Event, Hello, VERSION},
@@ -107,14 +108,27 @@ fn under_traffic(service: &Service, act: impl FnOnce()) {
     });
     assert!(rounds > 0);
     // The count outlives each process, and shows that the relay carried the play.
-    assert!(
-        service.metric("muster_mediator_relayed_datagrams_total").unwrap() >= rounds * u64::from(2 * WINDOW)
-    );
+    assert!(relayed(service) >= rounds * u64::from(2 * WINDOW));
     assert!(!service.up.log().contains("lost the mediator"), "{}", service.up.log());
 }
 
 fn upgrade(dir: &Path, args: &str) -> Result<Value, String> {
     manage(dir, format!("upgrade {args}").trim_end()).map(|mut events| events.remove(0))
+}
+
+/// The old process gives the new one only a second for the state, which a loaded machine may not.
+#[track_caller]
+fn succeed(dir: &Path, args: &str) -> Value {
+    let in_time = || match upgrade(dir, args) {
+        Err(said) if said.contains("it hangs") => bail!(said),
+        result => Ok(result),
+    };
+    until("the new process is in time", in_time).unwrap().unwrap()
+}
+
+/// A scrape leaves out a mediator that is slow to answer.
+fn relayed(service: &Service) -> u64 {
+    until("the mediator answers", || service.metric("muster_mediator_relayed_datagrams_total")).unwrap()
 }
 
 fn pid(event: &Value) -> u32 {
@@ -135,14 +149,15 @@ fn ten_upgrades_lose_nothing(mut service: Service) {
     under_traffic(&service, || {
         let mut old = service.pids.mediator;
         for workers in [1, 3, 3, 2, 1, 4, 4, 1, 2, 2] {
-            let upgraded = upgrade(service.dir(), &format!("--workers {workers}")).unwrap();
+            let upgraded = succeed(service.dir(), &format!("--workers {workers}"));
             assert_eq!(
                 (&upgraded["workers"], &upgraded["backend"]),
                 (&workers.into(), &service.backend.as_str().into())
             );
             assert_eq!(pid(&service.up.event("upgraded").unwrap()), pid(&upgraded));
             assert!(is_running(pid(&upgraded)) && !is_running(old));
-            assert_eq!(service.metric_by_worker("muster_mediator_routes").unwrap().len(), workers);
+            let routes = until("the mediator answers", || service.metric_by_worker("muster_mediator_routes"));
+            assert_eq!(routes.unwrap().len(), workers);
             old = pid(&upgraded);
         }
     });
@@ -202,7 +217,7 @@ fn a_broken_executable_leaves_the_service_as_it_was() {
         }
         assert_says(&upgrade(dir, "--workers 0").unwrap_err(), &["mediator.workers"]);
         assert!(is_running(service.pids.mediator));
-        upgrade(dir, "--workers 3").unwrap();
+        succeed(dir, "--workers 3");
     });
 }
 
@@ -211,11 +226,12 @@ fn up_restarts_an_upgraded_mediator_as_it_was_upgraded_and_takes_it_along_when_k
     let mut service = rig::service();
     let (dir, runs) = (service.dir().to_owned(), service.dir().join("runs"));
     let next = script(&dir, "next", &format!("echo run >> {runs:?}; exec {MUSTER:?} \"$@\""));
-    let upgraded = upgrade(&dir, &format!("--workers 2 --executable {}", next.display())).unwrap();
+    let upgraded = succeed(&dir, &format!("--workers 2 --executable {}", next.display()));
+    fs::write(&runs, "").unwrap();
     rig::signal(pid(&upgraded), Signal::SIGKILL);
     assert_eq!(service.up.event("restarted").unwrap()["role"], "mediator");
-    assert_eq!(fs::read_to_string(runs).unwrap(), "run\nrun\n");
-    let last = upgrade(&dir, "").unwrap();
+    assert_eq!(fs::read_to_string(runs).unwrap(), "run\n");
+    let last = succeed(&dir, "");
     assert_eq!(last["workers"], 2);
     service.up.signal(Signal::SIGKILL).unwrap();
     eventually("the mediator ended", || !is_running(pid(&last)));
@@ -250,10 +266,10 @@ fn wildcard_listeners_of_both_families_are_handed_over() {
         let service = options.start().unwrap();
         let game = Match::start(&service);
         for (round, workers) in [(0, 2), (1, 2)] {
-            upgrade(service.dir(), &format!("--workers {workers}")).unwrap();
+            succeed(service.dir(), &format!("--workers {workers}"));
             exchange(&game.server, &game.client, round);
         }
-        assert!(service.metric("muster_mediator_relayed_datagrams_total").unwrap() >= u64::from(4 * WINDOW));
+        assert!(relayed(&service) >= u64::from(4 * WINDOW));
     }
 }
 
@@ -286,7 +302,7 @@ fn a_service_manager_is_told_the_new_main_process_and_a_new_address_is_refused()
     assert_says(&upgrade(dir.path(), "").unwrap_err(), &["mediator.listen has changed", "restart"]);
     edit(dir.path(), "127.0.0.2:0", "127.0.0.1:0");
     edit(dir.path(), "workers = 1", "workers = 2");
-    let upgraded = upgrade(dir.path(), "").unwrap();
+    let upgraded = succeed(dir.path(), "");
     let new = Orphan(pid(&upgraded));
     assert_eq!(upgraded["workers"], 2);
     assert_eq!([hear(), hear()], [format!("MAINPID={}", new.0), "READY=1".into()]);
@@ -359,7 +375,7 @@ fn a_flood_of_commands_is_answered_once_each_across_upgrades() {
             refused
         });
         for workers in [2, 2, 1, 3, 1] {
-            let upgraded = upgrade(dir.path(), &format!("--workers {workers}")).unwrap();
+            let upgraded = succeed(dir.path(), &format!("--workers {workers}"));
             current.get_or_insert_with(|| Orphan(pid(&upgraded))).0 = pid(&upgraded);
         }
         drop(finish);

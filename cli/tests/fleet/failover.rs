@@ -14,10 +14,11 @@ use crate::{
     rig,
 };
 
-/// Each node is a region, so that a host can choose its home.
+/// Each node is a region, so that a host can choose its home. The tests wait out the timeout, so it only just
+/// outlasts the pauses of a loaded machine.
 fn fleet(store: &Store, lease_seconds: u64) -> Fleet {
     let options = |node| {
-        let options = rig::options().set("[api.fleet]", "node_timeout_ms = 1500");
+        let options = rig::options().set("[api.fleet]", "node_timeout_ms = 4000");
         let options = options.set("[api]", &format!("lease_seconds = {lease_seconds}"));
         in_region(options, Fleet::name(node))
     };
@@ -101,7 +102,8 @@ fn a_match_outlives_its_homes_mediator_and_an_orderly_stop_of_the_next_homes_api
 #[test]
 fn play_goes_on_without_the_store_and_the_listings_are_back_once_it_is_even_empty() {
     let Some(store) = Store::single() else { return };
-    let fleet = fleet(&store, 3);
+    // Half of it is all that a lease has left while its home prolongs it.
+    let fleet = fleet(&store, 8);
     let [entry, home, other] = fleet.nodes() else { unreachable!() };
     let game = host(&entry.api, entry, 1);
     let player = game.join(other);

@@ -24,7 +24,12 @@ fn the_nodes_are_listed_for_scripts_and_for_people() {
 
     let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_muster"));
     command.args(["nodes", "--operator", &node.operator]).env("MUSTER_OPERATOR_KEY", &node.operator_key);
-    let text = String::from_utf8(command.output().unwrap().stdout).unwrap();
-    let line = text.lines().find(|line| line.starts_with(&Fleet::name(0))).unwrap();
-    assert_eq!(line.find("serving"), text.find("STATE"), "{text}");
+    let is_aligned = || {
+        let text = String::from_utf8(command.output()?.stdout)?;
+        let line = text.lines().find(|line| line.starts_with(&Fleet::name(0)));
+        let state = line.and_then(|line| line.find("serving"));
+        anyhow::ensure!(state.is_some() && state == text.find("STATE"), "{text}");
+        Ok(())
+    };
+    until("the table has the state under its heading", is_aligned).unwrap();
 }

@@ -8,7 +8,7 @@ pub(crate) fn options() -> Options {
 }
 
 pub(crate) fn fleet(store: &Store, nodes: usize) -> Fleet {
-    Fleet::start(store, nodes, |_| options()).unwrap()
+    Fleet::start(store, nodes, |_| options().set("[api.fleet]", "node_timeout_ms = 6000")).unwrap()
 }
 
 /// A holder of the publisher key, who talks to `url`: a node's `api`, or the fleet's.

@@ -22,16 +22,19 @@ impl Bridged {
             _ => None,
         });
         let (mut guest, mut admitted) = (player.join_shared(at_guest, JoinOptions::code(code)), None);
+        let mut shown = None;
         let (peer, path) = poll("the guest is admitted", || {
-            if let Some(Event::Datagram { peer, bytes }) = frame(&mut host) {
+            while let Some(event) = frame(&mut host) {
+                let Event::Datagram { peer, bytes } = event else { continue };
                 // The guest shows it until it hears that it is in.
                 admitted = admitted.or(host.redeem(Origin::Peer(peer), &bytes).ok().map(|_| peer));
             }
             match frame(&mut guest)? {
-                Event::ShowTicket { peer, ticket, .. } => guest.send(peer, &ticket).unwrap(),
+                Event::ShowTicket { peer, ticket, .. } => shown = Some((peer, ticket)),
                 Event::Connected { peer, path, .. } => return Some((peer, path)),
                 _ => {}
             }
+            let _ = shown.as_ref().map(|(peer, ticket)| guest.send(*peer, ticket));
             None
         });
         assert_eq!(path, Path::WebSocket);

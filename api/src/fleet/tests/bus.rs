@@ -1,8 +1,15 @@
 //! Calls: answered, in order where asked, bounded, and served at most once.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
-use futures_util::future::try_join_all;
+use futures_util::{FutureExt, future::try_join_all};
 use muster_load::service::Store;
 use muster_shared::Epoch;
 use parking_lot::Mutex;
@@ -107,11 +114,14 @@ async fn long_calls_hold_up_no_other_and_end_with_their_node() {
     assert_eq!(a.call(&a.app, to, Hold, Duration::from_millis(1)).await, Err(FleetError::TimedOut));
     assert_eq!(a.count("calls_total", "timed_out"), 1);
 
+    let has_ended = AtomicBool::new(false);
     let polls = try_join_all((0..2000).map(|_| a.call(&a.app, to, Hold, DEADLINE)));
+    let polls = polls.inspect(|_| has_ended.store(true, Relaxed));
     let release = async {
         until(|| a.bus.waiting() >= 2000).await;
         echo(&a, &b).await;
-        b.api.reload(&b.setup).unwrap();
+        // The echo may have overtaken a poll, which then misses the first reload.
+        until(|| b.api.reload(&b.setup).is_ok() && has_ended.load(Relaxed)).await;
     };
     assert_eq!(tokio::join!(polls, release).0.unwrap().len(), 2000);
 

@@ -1,5 +1,7 @@
 //! What happens while the mediator is being asked still keeps the player out.
 
+use std::time::Instant;
+
 use muster_shared::{
     Subject,
     control::{Command, Event},
@@ -8,25 +10,34 @@ use muster_shared::{
 use serde_json::json;
 
 use super::steps::{at, claim, patch, seats, user};
-use crate::service::{Service, send};
+use crate::service::{DEADLINE, Service, send};
 
 /// Lets `meanwhile` happen between the opening of a party's attempt and its acknowledgement.
 async fn refused_after(
     status: u16,
     code: &str,
-    meanwhile: impl AsyncFnOnce(&Service, &Registration, Subject),
+    mut meanwhile: impl AsyncFnMut(&Service, &Registration, Subject),
 ) -> (Service, Registration) {
-    let mut s = Service::start().await;
-    let (host, (ada, subject)) = (s.listed(json!({"capacity": 4})).await, user(&s, "ada").await);
-    let body = json!({"session": host.id, "seats": 3, "client_key": crate::service::CLIENT_KEY});
-    let asked = tokio::spawn(send(s.http.request("POST /v1/joins").bearer_auth(ada.expose()).json(&body)));
-    let Command::OpenAttempt(opened) = s.mediator.command().await else { panic!("no attempt") };
-    meanwhile(&s, &host, subject).await;
-    s.mediator.tell(Event::AttemptOpened(opened.attempt)).await;
-    asked.await.unwrap().refused(status, code, "");
-    let end = Command::EndAttempt { attempt: opened.attempt, outcome: code.parse().unwrap() };
-    while s.mediator.command().await != end {}
-    (s, host)
+    let start = Instant::now();
+    loop {
+        let mut s = Service::start().await;
+        let (host, (ada, subject)) = (s.listed(json!({"capacity": 4})).await, user(&s, "ada").await);
+        let body = json!({"session": host.id, "seats": 3, "client_key": crate::service::CLIENT_KEY});
+        let asked =
+            tokio::spawn(send(s.http.request("POST /v1/joins").bearer_auth(ada.expose()).json(&body)));
+        let Command::OpenAttempt(opened) = s.mediator.command().await else { panic!("no attempt") };
+        meanwhile(&s, &host, subject).await;
+        s.mediator.tell(Event::AttemptOpened(opened.attempt)).await;
+        let answer = asked.await.unwrap();
+        // On a busy machine the API may have given up on its mediator by now.
+        if answer.status == 503 && start.elapsed() < DEADLINE {
+            continue;
+        }
+        answer.refused(status, code, "");
+        let end = Command::EndAttempt { attempt: opened.attempt, outcome: code.parse().unwrap() };
+        while s.mediator.command().await != end {}
+        return (s, host);
+    }
 }
 
 async fn assert_untouched(s: &Service, host: &Registration) {

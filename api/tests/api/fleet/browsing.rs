@@ -26,10 +26,9 @@ async fn browse(nodes: &[Service]) -> Option<Vec<SessionId>> {
 async fn await_everywhere(fleet: &Fleet, expected: &[SessionId]) {
     let mut expected = expected.to_vec();
     expected.sort();
-    for node in fleet.nodes.chunks(1) {
-        until(async || browse(node).await.as_ref() == Some(&expected)).await;
+    for nodes in fleet.nodes.chunks(1).chain([&fleet.nodes[..]]) {
+        until(async || browse(nodes).await.as_ref() == Some(&expected)).await;
     }
-    assert_eq!(browse(&fleet.nodes).await, Some(expected));
 }
 
 /// A session is placed in the region of the node that it is registered through.
@@ -113,7 +112,9 @@ async fn each_node_serves_the_regions_of_all() {
     eu.http.call(&update, &first.lease, json!({"capacity": 3})).await.expect(200);
     eu.mediator.hang_up().await;
     eu.http.await_readiness(503).await;
-    us.http.ask_to_join(&us.key, json!({"match": {}})).await.refused(503, "unavailable", "mediator");
+    let quick_join = async || us.http.ask_to_join(&us.key, json!({"match": {}})).await;
+    until(async || quick_join().await.status != 409).await;
+    quick_join().await.refused(503, "unavailable", "mediator");
     let probe = us.http.call("POST /v1/probes", &us.key, json!({"region": "eu"})).await;
     probe.refused(503, "unavailable", "mediator");
 }

@@ -126,8 +126,8 @@ async fn what_is_revoked_without_the_store_spreads_when_it_returns_empty() {
         answer.status == 401
     })
     .await;
-    away.http.await_readiness(200).await;
     for node in [&away, first, second] {
+        node.http.await_readiness(200).await;
         for (user, status) in [("ada", 403), ("bob", 403), ("eve", 200)] {
             vouch(node, user).await.expect(status);
         }

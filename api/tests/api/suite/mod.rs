@@ -4,14 +4,25 @@
 mod deployment;
 mod switchboard;
 
-use std::{sync::Mutex, thread};
+use std::{
+    sync::{Mutex, RwLock},
+    thread,
+};
 
 use muster_load::service::Store;
 
 pub(crate) use self::deployment::Deployment;
 
 /// Most of a test's time is spent waiting for leases and presences to lapse.
-const AT_ONCE: usize = 6;
+const AT_ONCE: usize = 3;
+/// These fill every core, and nodes wait only seconds for each other.
+const ALONE: [&str; 2] = [
+    "two_hundred_quick_joins_on_ten_matches_of_eight_grant_exactly_eighty",
+    "racing_parties_neither_split_nor_overfill",
+];
+
+/// Shared by the runs on all stores.
+static CORES: RwLock<()> = RwLock::new(());
 
 macro_rules! suite {
     ($($feature:ident::$file:ident: [$($test:ident,)*],)*) => {
@@ -90,6 +101,8 @@ fn run(store: &Store) {
     let (left, failed) = (Mutex::new(SUITE.iter().enumerate()), Mutex::new(Vec::new()));
     let work = || {
         while let Some((number, &(name, test))) = { left.lock().unwrap().next() } {
+            let _alone = ALONE.contains(&name).then(|| CORES.write().unwrap());
+            let _shared = (!ALONE.contains(&name)).then(|| CORES.read().unwrap());
             let deployment = Deployment::Fleet { store: store.url(), prefix: format!("test{number}") };
             let thread = thread::Builder::new().name(name.into()).spawn(move || deployment.run(test));
             if thread.unwrap().join().is_err() {

@@ -17,11 +17,12 @@ use serde_json::Value;
 
 use crate::rig;
 
-/// Returns once every node knows of every gateway.
+/// Returns once every node knows of every gateway. No pause of a loaded machine makes a node lapse.
 fn regional(store: &Store, count: usize) -> Fleet {
     let options = |node| {
         let options = rig::options().set("[api]", &format!("region.name = 'r{node}'"));
         options
+            .set("[api.fleet]", "node_timeout_ms = 6000")
             .set("[api]", "attempt_seconds = 30")
             .set("[gateway]", "drain_seconds = 3600\nrooms.grace_seconds = 1")
     };

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use muster_load::service::DEADLINE;
 use muster_mediator::engine::DropReason;
 use serde_json::{Map, json};
 use tokio::time::sleep;
@@ -19,13 +20,14 @@ use crate::{
 pub(super) async fn run(
     options: &Options,
     harness: &Harness,
-    play: &Play,
+    play: &mut Play,
     length: Duration,
     evidence: &mut Evidence,
 ) -> Result<()> {
     let (before, start) = (Reading::take(&harness.target)?, Instant::now());
     play.arena().flood = Some(Flood::new(options.multiple.into(), options.burst.into())?);
     sleep(length).await;
+    play.within(DEADLINE, |play| play.arena().flood.as_ref().is_some_and(Flood::has_sent_all)).await?;
     let Flood { sent, honest, .. } = play.arena().flood.take().context("the flood has gone")?;
     let (seconds, after) = (start.elapsed().as_secs_f64(), Reading::take(&harness.target)?);
     let grown =

@@ -121,6 +121,11 @@ impl Arena {
         self.ends.iter().take(self.matches)
     }
 
+    /// Whether every datagram that was sent has come.
+    pub(super) fn has_all(&self) -> bool {
+        self.tallies.as_flattened().iter().all(|tally| tally.received >= tally.sent)
+    }
+
     /// Ends the period, and begins the next if there is one.
     pub(in crate::scenario) fn enter(&mut self, next: Option<Period>) {
         let ended = std::mem::replace(&mut self.period, next.map(|period| (period, Instant::now())));

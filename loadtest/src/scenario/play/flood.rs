@@ -75,6 +75,11 @@ impl Flood {
         })
     }
 
+    /// Whether it has sent each kind of junk.
+    pub(in crate::scenario) const fn has_sent_all(&self) -> bool {
+        self.turn >= IN_TURN.len()
+    }
+
     pub(super) fn follow(&mut self, socket: &UdpSocket, sent: &Transmit) {
         if matches!(Kind::of(&sent.bytes), Some(Kind::Bind | Kind::Punch | Kind::Presence)) {
             self.request = Some(sent.bytes.clone());

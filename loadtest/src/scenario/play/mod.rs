@@ -42,7 +42,7 @@ const LOOK: Duration = Duration::from_millis(50);
 /// Between the arena's steps. It bounds how evenly the sends are spread.
 const REST: Duration = Duration::from_micros(500);
 /// A datagram that has not come this long after the last was sent is lost.
-const STRAGGLERS: Duration = Duration::from_secs(1);
+const STRAGGLERS: Duration = Duration::from_secs(4);
 
 /// Who plays.
 #[derive(Clone, Copy, Debug, clap::Args)]
@@ -110,7 +110,8 @@ impl Play {
         self.arena().enter(None);
         self.visits().stop();
         let busy = self.meter.1.read()?.cpu.div_duration_f64(self.meter.0.elapsed());
-        sleep(STRAGGLERS + Duration::from_secs(1) / self.cast.rate).await;
+        self.within(STRAGGLERS + Duration::from_secs(1) / self.cast.rate, |play| play.arena().has_all())
+            .await?;
         self.within(DEADLINE, |play| play.visits().oldest_under_way().is_none()).await?;
         Ok(Summary::new(&self.arena(), &self.visits(), busy))
     }

@@ -98,7 +98,10 @@ impl Servers {
             &format!("sentinel auth-user {MASTER}"),
             &format!("sentinel auth-pass {MASTER}"),
         );
-        self.sentinel.iter_mut().try_for_each(|sentinel| sentinel.start(&text, &["--sentinel"]))
+        let Some(sentinel) = &mut self.sentinel else { return Ok(()) };
+        sentinel.start(&text, &["--sentinel"])?;
+        // By default a pause of 2 s stops it from acting for 30 s.
+        sentinel.ask(&["SENTINEL", "DEBUG", "TILT-TRIGGER", "600000"])
     }
 
     fn start_data(&mut self, index: usize) -> Result<()> {
