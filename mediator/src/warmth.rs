@@ -8,7 +8,7 @@ const SLICE_BYTES: usize = 24 * PAGE_BYTES;
 /// Leaves the core to the serving worker between slices.
 const REST: Duration = Duration::from_micros(100);
 /// Holds the state of some thousands of matches, in any of its forms. A larger one faults as it grows.
-pub(crate) const STATE_BYTES: usize = 2 << 20;
+pub(crate) const STATE_BYTES: usize = 6 << 20;
 
 /// Faults in memory that holds zeros.
 pub(crate) fn zeros<T: Default>(memory: &mut [T]) {
@@ -23,16 +23,19 @@ pub(crate) fn spare<T>(items: &mut Vec<T>, count: usize) {
     touch(&mut room[..count], |item| *black_box(item) = MaybeUninit::zeroed());
 }
 
-/// An empty buffer whose first `bytes` are faulted in.
-pub(crate) fn buffer(bytes: usize) -> Vec<u8> {
-    let mut buffer = Vec::with_capacity(bytes);
-    spare(&mut buffer, bytes);
+/// An empty buffer whose room for `count` items is faulted in.
+pub(crate) fn buffer<T>(count: usize) -> Vec<T> {
+    let mut buffer = Vec::with_capacity(count);
+    spare(&mut buffer, count);
     buffer
 }
 
 /// Leaves `bytes` of this thread's heap free and faulted in. The block returned lies above them, and so keeps
 /// the allocator from giving them back.
 pub(crate) fn heap(bytes: usize) -> Option<Vec<u8>> {
+    // glibc maps a large block apart, with fresh pages, unless it has seen a larger one freed.
+    drop(black_box(Vec::<u8>::with_capacity(bytes)));
+
     (0..=bytes / SLICE_BYTES).map(|_| buffer(SLICE_BYTES)).collect::<Vec<_>>().pop()
 }
 

@@ -8,7 +8,11 @@ use std::{
 };
 
 use super::{Connection, Control, Unfinished};
-use crate::{engine::State, stats::Traffic, worker::Pause};
+use crate::{
+    engine::{Space, State},
+    stats::Traffic,
+    worker::Pause,
+};
 
 /// How often events are collected while the workers come to rest, and how many times at most for each.
 const COLLECT_EVERY: Duration = Duration::from_millis(1);
@@ -16,6 +20,8 @@ const MOST_COLLECTIONS: u32 = 20_000;
 
 /// An order to stand still.
 pub(crate) struct Freeze {
+    /// One for each worker.
+    pub(crate) spaces: Vec<Space>,
     pub(crate) frozen: Sender<io::Result<Frozen>>,
     /// All goes on when this closes, unless the mediator was stopped first.
     pub(crate) thaw: Receiver<()>,
@@ -44,19 +50,24 @@ impl Control<'_> {
     }
 
     /// No command is delivered meanwhile, so each is either in the state or still in the connection.
-    pub(super) fn freeze(&mut self, freeze: &Freeze) {
+    pub(super) fn freeze(&mut self, freeze: Freeze) {
         let mut holds = Vec::new();
-        if freeze.frozen.send(self.come_to_rest(&mut holds)).is_ok() {
+        if freeze.frozen.send(self.come_to_rest(freeze.spaces, &mut holds)).is_ok() {
             let _ = freeze.thaw.recv();
         }
     }
 
     /// The workers stay paused for as long as `holds` lives.
-    fn come_to_rest(&mut self, holds: &mut Vec<Sender<()>>) -> io::Result<Frozen> {
+    fn come_to_rest(&mut self, spaces: Vec<Space>, holds: &mut Vec<Sender<()>>) -> io::Result<Frozen> {
         let (mut quiets, mut saves) = (Vec::new(), Vec::new());
-        for mailbox in &self.board.mailboxes {
+        for (mailbox, space) in self.board.mailboxes.iter().zip(spaces) {
             let (quiet, all_quiet, saved) = (mpsc::channel(), mpsc::channel(), mpsc::channel());
-            mailbox.pauses.force_push(Pause { quiet: quiet.0, all_quiet: all_quiet.1, saved: saved.0 });
+            mailbox.pauses.force_push(Pause {
+                quiet: quiet.0,
+                all_quiet: all_quiet.1,
+                space,
+                saved: saved.0,
+            });
             mailbox.waker.wake();
             quiets.push(quiet.1);
             holds.push(all_quiet.0);

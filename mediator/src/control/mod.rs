@@ -69,7 +69,7 @@ impl<'a> Control<'a> {
                 self.board.control_waker.clear();
             }
             if let Some(freeze) = self.board.freezes.pop() {
-                self.freeze(&freeze);
+                self.freeze(freeze);
                 self.board.control_waker.wake();
                 continue;
             }

@@ -29,6 +29,7 @@ use muster_shared::{
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
+pub(crate) use self::state::Space;
 use self::{
     context::{Context, Resources},
     meeting::Meeting,

@@ -25,6 +25,11 @@ impl<T> Pool<T> {
         Self { entries: Vec::new(), free: BinaryHeap::new() }
     }
 
+    pub(super) fn warm(&mut self, count: usize) {
+        self.entries.reserve(count);
+        crate::warmth::spare(&mut self.entries, count);
+    }
+
     pub(super) fn insert(&mut self, value: T) -> Place {
         if let Some(Reverse(place)) = self.free.pop()
             && let Some(entry) = self.entries.get_mut(place.0 as usize)

@@ -9,14 +9,23 @@ use muster_shared::{Epoch, Shard, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Collected, Engine, Settings, context::Context, meeting::Meeting, owner, presence::Presence,
-    relay::SavedRelay, shard::Tables,
+    Collected, Engine, Settings,
+    context::Context,
+    meeting::Meeting,
+    owner,
+    presence::Presence,
+    relay::{SavedRelay, SavedRoute},
+    shard::Tables,
 };
+use crate::warmth;
 
 const MAGIC: &[u8; 8] = b"MUSTERST";
 const VERSION: u16 = 1;
-/// How many routes of all engines are restored without a page fault.
+/// How many routes of all engines are saved and restored without a page fault.
 const WARM_ROUTES: usize = 8192;
+/// Likewise for presences and attempts.
+const WARM_PRESENCES: usize = 4096;
+const WARM_MEETINGS: usize = 1024;
 
 /// Why a state cannot be taken up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -43,6 +52,24 @@ pub struct Saved {
     relay: SavedRelay,
     /// By name, so that releases may add and retire them.
     counts: Vec<(String, u64)>,
+}
+
+/// Memory for one engine's [`Saved`], which another thread can fault in beforehand.
+#[derive(Default)]
+pub(crate) struct Space {
+    presences: Vec<Presence>,
+    meetings: Vec<Meeting>,
+    routes: Vec<SavedRoute>,
+}
+
+impl Space {
+    pub(crate) fn warm(workers: usize) -> Self {
+        Self {
+            presences: warmth::buffer(WARM_PRESENCES / workers),
+            meetings: warmth::buffer(WARM_MEETINGS / workers),
+            routes: warmth::buffer(WARM_ROUTES / workers),
+        }
+    }
 }
 
 /// All that a mediator's engines held. It is full of secrets.
@@ -94,21 +121,30 @@ impl fmt::Debug for Saved {
 impl Engine {
     /// A copy of all that this engine holds. Once another has taken it up, this one must not run again.
     pub fn save(&self) -> Saved {
-        let (resources, mut presences) = (&self.resources, Vec::with_capacity(self.counters().presences));
+        self.save_into(Space::default())
+    }
+
+    pub(crate) fn save_into(&self, Space { mut presences, mut meetings, routes }: Space) -> Saved {
+        let resources = &self.resources;
+        presences.reserve(self.counters().presences);
+        meetings.extend(self.meetings.iter().cloned());
+
         self.shards.iter().flatten().for_each(|tables| presences.extend(tables.presences().cloned()));
         Saved {
             epoch: resources.settings.epoch,
             challenge_keys: self.shards().map(|shard| (shard, resources.cookies.key(shard))).collect(),
             presences,
-            meetings: self.meetings.iter().cloned().collect(),
-            relay: resources.relay.save(resources.settings.worker == 0),
+            meetings,
+            relay: resources.relay.save(resources.settings.worker == 0, routes),
             counts: resources.counters.save(),
         }
     }
 
     /// Faults in what [`Self::restore`] will write to. The engine must be new.
     pub(crate) fn warm(&mut self) {
-        self.resources.relay.warm(WARM_ROUTES / self.resources.settings.workers);
+        let workers = self.resources.settings.workers;
+        self.resources.relay.warm(WARM_ROUTES / workers);
+        self.meetings.warm(WARM_MEETINGS / workers);
     }
 
     /// Takes up the epoch and this engine's shards of `state`. The engine must be new, and is of no use after

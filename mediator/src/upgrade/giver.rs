@@ -17,6 +17,7 @@ use crate::{
     Mediator,
     control::{Freeze, Frozen, Links},
     driver::Group,
+    engine::Space,
     stats::Traffic,
     warmth,
 };
@@ -108,10 +109,13 @@ impl Mediator {
     #[expect(clippy::disallowed_methods, reason = "the pause is timed for the operator")]
     fn transfer(&self, mut channel: Channel, pid: u32) -> Result<Successor, UpgradeError> {
         let buffer = warmth::buffer(warmth::STATE_BYTES);
-        let (board, start) = (self.threads.board(), Instant::now());
+        let board = self.threads.board();
+        let spaces = board.mailboxes.iter().map(|_| Space::warm(board.mailboxes.len())).collect();
+        let start = Instant::now();
+
         // All goes on, or ends, when `_hold` is dropped.
         let ((frozen, when_frozen), (_hold, thaw)) = (mpsc::channel(), mpsc::channel());
-        board.freezes.force_push(Freeze { frozen, thaw });
+        board.freezes.force_push(Freeze { spaces, frozen, thaw });
         board.control_waker.wake();
         // Both forms of the state are freed after the pause.
         let Frozen { state, traffic, links } =

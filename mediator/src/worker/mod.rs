@@ -97,7 +97,7 @@ impl<'a> Worker<'a> {
     pub(crate) fn run(mut self, mut driver: impl Driver) -> io::Result<()> {
         while !self.board.is_stopping() {
             if let Some(pause) = self.mailbox.pauses.pop() {
-                self.pause(&pause, &mut driver)?;
+                self.pause(pause, &mut driver)?;
                 continue;
             }
             // Counted before the clock is read, so that no attempt is dated before a cut that it followed.

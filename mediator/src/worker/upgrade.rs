@@ -15,7 +15,7 @@ use muster_shared::wire::RelayHeader;
 use super::{Worker, now};
 use crate::{
     driver::{Driver, Lane},
-    engine::{Link, Outbox, Saved, State, StateError},
+    engine::{Link, Outbox, Saved, Space, State, StateError},
     stats::Traffic,
 };
 
@@ -25,6 +25,7 @@ pub(crate) struct Pause {
     pub(crate) quiet: Sender<()>,
     /// Says that all are quiet. The worker goes on when it closes.
     pub(crate) all_quiet: Receiver<()>,
+    pub(crate) space: Space,
     pub(crate) saved: Sender<(Saved, Traffic)>,
 }
 
@@ -73,12 +74,12 @@ impl Worker<'_> {
     }
 
     #[cold]
-    pub(super) fn pause(&mut self, pause: &Pause, driver: &mut impl Driver) -> io::Result<()> {
+    pub(super) fn pause(&mut self, pause: Pause, driver: &mut impl Driver) -> io::Result<()> {
         driver.pause()?;
         self.finish(driver)?;
         if pause.quiet.send(()).is_ok() && pause.all_quiet.recv().is_ok() {
             self.finish(driver)?;
-            let _ = pause.saved.send((self.engine.save(), self.output.traffic));
+            let _ = pause.saved.send((self.engine.save_into(pause.space), self.output.traffic));
             let _ = pause.all_quiet.recv();
         }
         Ok(())

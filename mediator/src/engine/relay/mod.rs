@@ -30,7 +30,7 @@ pub(super) use self::{
     grant::{Origin, Pair},
     orders::follow_orders,
     passes::Passes,
-    saved::SavedRelay,
+    saved::{SavedRelay, SavedRoute},
 };
 use self::{
     cuts::Cuts,

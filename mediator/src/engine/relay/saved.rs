@@ -28,7 +28,7 @@ pub(in crate::engine) struct SavedRelay {
 }
 
 #[derive(Serialize, Deserialize)]
-struct SavedRoute {
+pub(in crate::engine) struct SavedRoute {
     /// Its place among the saved tenants.
     tenant: u16,
     hot: SavedHot,
@@ -37,14 +37,14 @@ struct SavedRoute {
 }
 
 impl Relay {
-    pub(in crate::engine) fn save(&self, with_cuts: bool) -> SavedRelay {
+    pub(in crate::engine) fn save(&self, with_cuts: bool, mut routes: Vec<SavedRoute>) -> SavedRelay {
         let save = |(hot, cold, is_untold): (&Hot, &Cold, bool)| SavedRoute {
             tenant: hot.tenant,
             hot: hot.save(&self.locals),
             cold: cold.clone(),
             is_untold,
         };
-        let mut routes = Vec::with_capacity(self.table.slots());
+        routes.reserve(self.table.slots());
         routes.extend(self.table.routes().map(save));
         SavedRelay {
             tenants: self.tenants.save(),
