@@ -129,7 +129,10 @@ fn each_role_serves_reloads_upgrades_and_stops_under_its_units_filter() {
         role.signal(Signal::SIGHUP).unwrap();
         rig::eventually("the role reloaded", || role.log().contains("reloaded"));
     }
-    for mut role in [api, gateway] {
+    // Its room keeps it draining until the second signal.
+    gateway.signal(Signal::SIGTERM).unwrap();
+    rig::eventually("the gateway drains", || gateway.log().contains("draining"));
+    for mut role in [gateway, api] {
         assert!(role.stop().unwrap().success(), "{}", role.log());
     }
 
