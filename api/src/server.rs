@@ -1,7 +1,8 @@
 //! The listeners, and the life of the tasks behind them.
 
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{io, net::SocketAddr, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::{net::TcpListener, sync::watch, task::JoinSet};
 
@@ -81,21 +82,25 @@ impl Api {
         identity::repeat_recent_cuts(&app);
         sanctions::repeat_recent_cuts(&app);
         let mut background = JoinSet::new();
-        background.spawn(link::maintain::<Link>(app.clone(), control_socket.clone(), *control_shared));
+        background.spawn(vital(link::maintain::<Link>(app.clone(), control_socket.clone(), *control_shared)));
         if let Some(socket) = &setup.gateway_socket {
-            background.spawn(link::maintain::<GatewayLink>(app.clone(), socket.clone(), *control_shared));
+            background.spawn(vital(link::maintain::<GatewayLink>(
+                app.clone(),
+                socket.clone(),
+                *control_shared,
+            )));
         }
-        background.spawn(fleet::run(app.clone()));
-        background.spawn(edge::run(app.clone()));
-        background.spawn(directory::run(app.clone()));
-        background.spawn(directory::replica::replicate(app.clone()));
-        background.spawn(directory::homes::run(app.clone()));
-        background.spawn(rooms::run(app.clone()));
-        background.spawn(rooms::fleet::run(app.clone()));
-        background.spawn(link::follow_fleet(app.clone()));
-        background.spawn(identity::run(app.clone()));
-        background.spawn(sanctions::run(app.clone()));
-        background.spawn(operations::run(app.clone()));
+        background.spawn(vital(fleet::run(app.clone())));
+        background.spawn(vital(edge::run(app.clone())));
+        background.spawn(vital(directory::run(app.clone())));
+        background.spawn(vital(directory::replica::replicate(app.clone())));
+        background.spawn(vital(directory::homes::run(app.clone())));
+        background.spawn(vital(rooms::run(app.clone())));
+        background.spawn(vital(rooms::fleet::run(app.clone())));
+        background.spawn(vital(link::follow_fleet(app.clone())));
+        background.spawn(vital(identity::run(app.clone())));
+        background.spawn(vital(sanctions::run(app.clone())));
+        background.spawn(vital(operations::run(app.clone())));
         Ok(Self {
             app,
             in_force: Mutex::new(setup),
@@ -163,6 +168,14 @@ impl Api {
         if let Some(fleet) = &self.app.fleet {
             fleet.leave(&self.app).await;
         }
+    }
+}
+
+/// Ends the process if `task` panics. An API without it would still admit players, though it no longer heard of
+/// revocations or let leases lapse, whereas a restart loses no match.
+async fn vital(task: impl Future) {
+    if AssertUnwindSafe(task).catch_unwind().await.is_err() {
+        std::process::abort();
     }
 }
 
